@@ -1,0 +1,6 @@
+"""The same as `unionjax train`."""
+
+from unionjax.cli import run_command
+
+if __name__ == "__main__":
+    raise SystemExit(run_command("train"))

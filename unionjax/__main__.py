@@ -1,0 +1,3 @@
+from unionjax.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""What is to be scheduled: by name (`spec`), as arrays (`arrays`), and drawn at random (`generator`)."""
