@@ -1,0 +1,1 @@
+"""The files that planners bring and get back. Nothing here loads JAX, and CSV loads no spreadsheet library."""

@@ -1,0 +1,53 @@
+"""CSV in, with whichever separator its header uses, and clean CSV out."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from unionjax.errors import InputError
+from unionjax.files.table import HEADER_WITHIN, Layout
+
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Text that already has
+# apostrophes there gets one more, so that reading undoes exactly what writing did.
+_FORMULA = re.compile(r"'*[=+\-@]")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"is not UTF-8 text (line {line}). Save it again with the encoding UTF-8; in Excel, as 'CSV UTF-8'."
+        ) from None
+
+
+def read_grid(path: Path, layout: Layout) -> Iterator[list[str]]:
+    text = read_text(path)
+    top = list(islice(io.StringIO(text), HEADER_WITHIN))
+    separator = max(
+        ",;\t|",
+        key=lambda mark: max((layout.recognised(line.replace('"', "").split(mark)) for line in top), default=0),
+    )
+    text = re.sub(rf'" +(?=[{separator}\n]|\Z)', '"', text)  # strict reading allows no space after a quote
+    done = 0
+    try:
+        for line in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True):
+            done += 1
+            yield [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in line]
+    except csv.Error as error:
+        raise InputError(
+            f'row {done + 1} has a stray or unclosed quote ({error}). Quote the whole cell, with "" for a quote in it.'
+        ) from None
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
+    text = out.getvalue()
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # without the mark, Excel garbles other scripts
