@@ -16,9 +16,7 @@ from unionjax.problem.spec import Counts
 T = TypeVar("T")
 
 LARGEST_NUMBER = 10**9
-YES_OR_NO = dict.fromkeys(("yes", "no", "y", "n", "true", "false", "1", "0", "x"), True) | dict.fromkeys(
-    ("no", "n", "false", "0"), False
-)
+YES_OR_NO = {"yes": True, "no": False, "true": True, "false": False, "y": True, "n": False, "1": True, "0": False}
 _UNITS = {"d": DAY, "h": 60, "m": 1}
 _AMOUNT = re.compile(r"(\d+(?:[.,]\d+)?) ?(days?|d|hours?|hrs?|h|minutes?|mins?|m)\.? ?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \u2019])\d{3}(\1\d{3})*")
@@ -38,10 +36,8 @@ def did_you_mean(text: str, known: Mapping[str, str]) -> str:
 def choice(options: Mapping[str, T], text: str) -> T:
     if fold(text) in options:
         return options[fold(text)]
-    listed = list({value: word for word, value in reversed(options.items())}.values())
-    listed.sort(key=list(options).index)
     hint = did_you_mean(text, {word: word for word in options})
-    raise InputError(f"{text!r} is not one of {', '.join(listed)}.{hint}")
+    raise InputError(f"{text!r} is not one of {', '.join(options)}.{hint}")
 
 
 @lru_cache(maxsize=4096)

@@ -27,11 +27,8 @@ def read_text(path: Path) -> str:
 
 def read_grid(path: Path, layout: Layout) -> Iterator[list[str]]:
     text = read_text(path)
-    top = list(islice(io.StringIO(text), HEADER_WITHIN))
-    separator = max(
-        ",;\t|",
-        key=lambda mark: max((layout.recognised(line.replace('"', "").split(mark)) for line in top), default=0),
-    )
+    top = "".join(islice(io.StringIO(text), HEADER_WITHIN)).replace('"', "").split("\n")
+    separator = max(",;\t|", key=lambda mark: max(layout.recognised(line.split(mark)) for line in top))
     text = re.sub(rf'" +(?=[{separator}\n]|\Z)', '"', text)  # strict reading allows no space after a quote
     done = 0
     try:

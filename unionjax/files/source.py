@@ -28,7 +28,11 @@ class Source:
             from unionjax.files.xlsxfile import Workbook
 
             book = Workbook(path)
-            self._tables = [(name, f"{path}, sheet {name}", partial(book.read_grid, name)) for name in book.sheets]
+
+            def read_sheet(name: str, _: Layout) -> Iterable[Sequence[str]]:
+                return book.read_grid(name)
+
+            self._tables = [(name, f"{path}, sheet {name}", partial(read_sheet, name)) for name in book.sheets]
         elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"{path}: this kind of spreadsheet is not read. Save it as an Excel workbook (.xlsx).")
         else:

@@ -16,10 +16,6 @@ from openpyxl.styles.numbers import is_datetime
 from python_calamine import CalamineWorkbook
 
 from unionjax.errors import InputError
-from unionjax.files.table import Layout
-
-_WIDEST = 256
-"""Columns read. Every row is padded to it, which also makes notes beside the table count as unknown columns."""
 
 
 class Workbook:
@@ -32,13 +28,13 @@ class Workbook:
             self._shapes = CalamineWorkbook.from_filelike(BytesIO(content))
         self.sheets = [sheet.title for sheet in self._cells.worksheets]
 
-    def read_grid(self, name: str, layout: Layout) -> Iterator[list[str]]:
+    def read_grid(self, name: str) -> Iterator[list[str]]:
         with _reading(""):
             sheet, shape = self._cells[name], self._shapes.get_sheet_by_name(name)
             if shape.end is None:
                 return
-            height, width = shape.end[0] + 1, min(shape.end[1] + 1, _WIDEST)
-            merged = defaultdict(list)
+            height, width = shape.end[0] + 1, shape.end[1] + 1
+            merged: dict[int, list[tuple[int, tuple[int, int]]]] = defaultdict(list)
             for (top, left), (bottom, right) in shape.merged_cell_ranges or ():
                 for row in range(top, min(bottom + 1, height)):
                     merged[row] += [(column, (top, left)) for column in range(left, min(right + 1, width))]

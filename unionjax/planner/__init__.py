@@ -1,0 +1,1 @@
+"""Planning for an office: search, repair, checks, explanations and the timeline."""
