@@ -155,11 +155,16 @@ class ProblemSpec:
         return first // DAY * DAY, -(-last // DAY) * DAY
 
     @cached_property
-    def grid(self) -> int:
-        """Minutes between possible starts: the largest divisor of 15 that all the problem's times lie on."""
+    def times(self) -> set[int]:
+        """Every moment and length of time that the problem states, other than when news of something arrived."""
         hours = {resource.open for resource in self.resources} | {activity.hours for activity in self.activities}
         times = {time for weekly in hours for span in weekly.spans for time in span}
         times.update(time for closure in self.closures for time in (closure.start, closure.end))
         for a in self.activities:
             times.update((a.duration, a.earliest, a.latest, a.preferred or 0, a.setup, a.teardown))
-        return math.gcd(COARSEST_GRID, *times)
+        return times
+
+    @cached_property
+    def grid(self) -> int:
+        """Minutes between possible starts: the largest divisor of 15 that all the problem's times lie on."""
+        return math.gcd(COARSEST_GRID, *self.times)

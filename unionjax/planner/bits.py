@@ -1,0 +1,101 @@
+"""Sets of time slots as Python integers, where bit i stands for the i-th slot from some origin."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unionjax.problem.clock import Span
+
+PAGE = 2048
+
+
+def ones(count: int) -> int:
+    return (1 << count) - 1
+
+
+def from_spans(spans: Iterable[Span], origin: int, count: int) -> int:
+    bits = 0
+    for start, end in spans:
+        start, end = max(start - origin, 0), min(end - origin, count)
+        if start < end:
+            bits |= ones(end - start) << start
+    return bits
+
+
+def run_starts(free: int, length: int) -> int:
+    """The slots that begin `length` free slots in a row."""
+    checked = 1
+    while 2 * checked <= length:
+        free &= free >> checked
+        checked *= 2
+    return free & free >> (length - checked)
+
+
+def members(bits: int) -> Iterator[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest
+
+
+def nearest(bits: int, slot: int) -> int:
+    """The member of a non-empty set that is closest to `slot`; the earlier of two."""
+    cut = max(0, min(slot, bits.bit_length()))
+    below, above = bits & ones(cut), bits >> cut
+    before, after = below.bit_length() - 1, cut + (above & -above).bit_length() - 1
+    return before if below and (not above or slot - before <= after - slot) else after
+
+
+def to_array(bits: int) -> NDArray[np.intp]:
+    packed = np.frombuffer(bits.to_bytes((bits.bit_length() + 7) // 8, "little"), np.uint8)
+    return np.unpackbits(packed, bitorder="little").nonzero()[0]
+
+
+def add(digits: list[int], slots: int, amount: int) -> list[int]:
+    """Add `amount` at `slots` to a count per slot, which is stored as one set per binary digit, lowest first."""
+    total, carry = [], 0
+    for digit in digits:
+        term = slots if amount & 1 else 0
+        total.append(digit ^ term ^ carry)
+        carry = digit & term | carry & (digit ^ term)
+        amount >>= 1
+    return total
+
+
+def above(digits: list[int], limit: int) -> int:
+    """The slots where such a count exceeds `limit`, which its digits must be able to hold."""
+    slots = 0
+    for digit in digits:
+        slots = digit & slots if limit & 1 else digit | slots
+        limit >>= 1
+    return slots
+
+
+class Row(dict[int, int]):
+    """An endless set of slots, made page by page on demand so that no cost depends on the horizon."""
+
+    def __init__(self, initial: Callable[[int, int], int] = lambda origin, count: 0) -> None:
+        self._initial = initial
+
+    def __missing__(self, page: int) -> int:
+        bits = self[page] = self._initial(page * PAGE, PAGE)
+        return bits
+
+    def read(self, origin: int, count: int) -> int:
+        page, offset = divmod(origin, PAGE)
+        bits, known = self[page] >> offset, PAGE - offset
+        while known < count:
+            page += 1
+            bits |= self[page] << known
+            known += PAGE
+        return bits & (1 << count) - 1
+
+    def flip(self, origin: int, bits: int) -> None:
+        page, offset = divmod(origin, PAGE)
+        bits <<= offset
+        while bits.bit_length() > PAGE:
+            self[page] ^= bits & ones(PAGE)
+            bits >>= PAGE
+            page += 1
+        self[page] ^= bits
