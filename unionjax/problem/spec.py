@@ -134,6 +134,15 @@ class ProblemSpec:
     def closed_by(self, closure: Closure) -> list[str]:
         return list(dict.fromkeys(part for name in self.members(closure.resource) for part in self.footprint(name)))
 
+    @cached_property
+    def closures_of(self) -> dict[str, list[Closure]]:
+        """For every resource, the closures that take it."""
+        found: dict[str, list[Closure]] = {name: [] for name in self.resource}
+        for closure in self.closures:
+            for name in self.closed_by(closure):
+                found[name].append(closure)
+        return found
+
     def suitable_venues(self, activity: Activity) -> list[str]:
         """The allowed venues that seat the activity and offer its features, smallest first."""
         if activity.venue is None:
