@@ -46,10 +46,7 @@ def problem_tables(spec: ProblemSpec) -> dict[Layout, list[list[str]]]:
         activity_rows(spec),
         map(closures.closure_cells, spec.closures),
     )
-    return {
-        layout: [[row.get(column, "") for column in layout.columns] for row in rows]
-        for layout, rows in zip(LAYOUTS, tables, strict=True)
-    }
+    return {layout: layout.arrange(rows) for layout, rows in zip(LAYOUTS, tables, strict=True)}
 
 
 def write_problem(spec: ProblemSpec, folder: str | Path) -> None:

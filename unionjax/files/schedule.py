@@ -13,7 +13,7 @@ from unionjax.files.names import Names
 from unionjax.files.source import Source
 from unionjax.files.table import Layout, Row
 from unionjax.files.times import format_moment
-from unionjax.problem.spec import Booking, ProblemSpec
+from unionjax.problem.spec import Activity, Booking, ProblemSpec
 
 BOOKED, UNPLACED = "booked", "unplaced"
 LAYOUT = Layout(
@@ -74,12 +74,17 @@ def booking_cells(booking: Booking | None) -> list[str]:
     return [format_moment(booking.start), format_moment(booking.end), booking.venue, format_counts(booking.resources)]
 
 
+def unplaced_activities(spec: ProblemSpec, schedule: Mapping[str, Booking]) -> list[Activity]:
+    """The activities with no booking: pins first, then by priority and time."""
+    unplaced = (activity for activity in spec.activities if activity.id not in schedule)
+    return sorted(unplaced, key=lambda a: (not a.pinned, -a.priority, a.earliest, a.id))
+
+
 def schedule_rows(
     spec: ProblemSpec, schedule: Mapping[str, Booking], reasons: Mapping[str, str] | None = None
 ) -> Iterator[list[str]]:
-    """What needs attention first (unplaced pins, then other unplaced rows by priority), then bookings by time."""
-    unplaced = (activity for activity in spec.activities if activity.id not in schedule)
-    for activity in sorted(unplaced, key=lambda a: (not a.pinned, -a.priority, a.earliest, a.id)):
+    """What is unplaced first, since it needs attention, then the bookings by time."""
+    for activity in unplaced_activities(spec, schedule):
         yield [activity.id, activity.title, UNPLACED, *booking_cells(None), (reasons or {}).get(activity.id, "")]
     for name, booking in sorted(schedule.items(), key=lambda item: (item[1].start, item[1].venue, item[0])):
         yield [name, spec.activity[name].title, BOOKED, *booking_cells(booking), ""]

@@ -37,6 +37,9 @@ class Layout:
     def recognised(self, cells: Sequence[str]) -> int:
         return len({_heading(cell) for cell in cells}.intersection(self.columns))
 
+    def arrange(self, rows: Iterable[Mapping[str, str]]) -> list[list[str]]:
+        return [[row.get(column, "") for column in self.columns] for row in rows]
+
 
 @dataclass(frozen=True, slots=True)
 class Row:

@@ -66,12 +66,8 @@ def violations(
             )
             found += [Violation((name,), fault) for fault in faults]
 
-    closures = defaultdict(list)
-    for closure in spec.closures:
-        for name in spec.closed_by(closure):
-            closures[name].append(closure)
     for name, claims in holds.items():
-        found += _closed(spec, [hold for hold in claims if hold.activity not in exempt], closures[name])
+        found += _closed(spec, [hold for hold in claims if hold.activity not in exempt], spec.closures_of[name])
         found += (clash for clash in _clashes(claims, spec.resource[name].quantity) if not exempt.issuperset(clash.ids))
     return sorted(found, key=lambda violation: violation.ids)
 

@@ -1,0 +1,34 @@
+"""What `plan` and `check` share: their calendar options, and printing people's text safely."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from unionjax.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalendarOptions:
+    busy: Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="RESOURCE=FILE.ics")] = ()
+    """A calendar export whose events close a resource or a group. Repeat it for more."""
+    timezone: Annotated[str | None, tyro.conf.arg(metavar="ZONE")] = None
+    """The office's time zone, such as Europe/Berlin, for calendars and for the present time."""
+
+    def calendars(self) -> list[tuple[str, Path]]:
+        pairs = [text.partition("=") for text in self.busy]
+        for name, mark, file in pairs:
+            if not (name.strip() and file.strip()):
+                raise InputError(f"--busy {name}{mark}{file}: write RESOURCE=FILE, as in --busy treasurer=diary.ics.")
+        return [(name.strip(), Path(file.strip())) for name, _, file in pairs]
+
+
+def say(line: str) -> None:
+    """Print one line, without the control characters with which a cell could drive the terminal."""
+    print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
