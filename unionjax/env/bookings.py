@@ -1,0 +1,110 @@
+"""Making and undoing one booking, in the calendar, the booking table and the diary alike.
+
+Each write takes an `enabled` flag instead of sitting in a branch: a branch would copy the tables.
+"""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from unionjax.env import calendar, reward
+from unionjax.env.calendar import Hold
+from unionjax.env.places import pick_units
+from unionjax.env.state import ABSENT, BOOKED, IMMOVABLE, WAITING, Booking, Entry, State
+from unionjax.problem import bits
+from unionjax.problem.arrays import Activity, Problem
+from unionjax.problem.table import Table, take
+
+
+def no_bookings(problem: Problem) -> Table[Booking]:
+    activities = problem.activities[:]
+    zero = jnp.zeros_like(activities.arrival)
+    amounts = jnp.zeros((*activities.pools.shape, problem.resources.pools[0].unit.size), jnp.int32)
+    status = jnp.where(activities.present, WAITING, ABSENT).astype(jnp.int32)
+    cost = zero.astype(jnp.float32)
+    return Table.of(Booking(status, zero, zero, zero, amounts, cost, zero, zero - 1, zero, zero > 0, zero))
+
+
+def empty_diary(problem: Problem) -> Table[Entry]:
+    return Table.repeat(_free_line(problem), (problem.grid.days, problem.grid.day_bookings))
+
+
+def _free_line(problem: Problem) -> Entry:
+    zero, takes = jnp.int32(0), jnp.zeros_like(problem.resources.kinds[0])
+    return Entry(zero - 1, zero, zero, zero, zero, zero, takes, zero + IMMOVABLE, zero, zero, zero)
+
+
+def entries(state: State, frame: Array) -> Entry:
+    """[frame_days, day_bookings] the diary's pages for a frame."""
+    days = state.problem.grid.frame_days
+    return state.diary.unpack(lax.dynamic_slice_in_dim(state.diary.cells, frame, days, allow_negative_indices=False))
+
+
+def hold_of(problem: Problem, activity: Activity, booking: Booking) -> Hold:
+    return calendar.booking_hold(problem, activity, booking.start, booking.venue, booking.amounts)
+
+
+def book(
+    state: State, index: Array, start: Array, venue: Array, weights: reward.Weights, enabled: Array
+) -> tuple[State, Array]:
+    """Book a legal place. Also returns its cost."""
+    problem, activity, before = state.problem, state.problem.activities[index], state.bookings[index]
+    view = calendar.read(state.calendar, problem, activity.frame, activity.pools)
+    hold = calendar.booking_hold(problem, activity, start, venue, pick_units(state, view, activity, start))
+    excess = take(reward.excess_load(problem, view.venue_load), venue)
+    cost = reward.placement_cost(
+        activity, state.bookings[activity.previous], start, venue, excess, problem.grid, weights
+    )
+
+    day = problem.grid.split(hold.held_start)[0]
+    line = jnp.argmin(state.diary[day].activity)
+    is_first = before.first_start < 0
+    booking = before.replace(
+        status=BOOKED,
+        start=start,
+        end=hold.end,
+        venue=venue,
+        amounts=hold.amounts,
+        cost=cost,
+        line=line,
+        first_start=jnp.where(is_first, start, before.first_start),
+        first_venue=jnp.where(is_first, venue, before.first_venue),
+    )
+    state = state.replace(
+        calendar=calendar.write(state.calendar, calendar.occupy(view, calendar.only_if(enabled, hold))),
+        bookings=state.bookings.put(index, booking, enabled),
+        diary=state.diary.put((day, line), _entry(problem, index, activity, venue, hold), enabled),
+    )
+    return state, enabled * cost
+
+
+def unbook(state: State, index: Array, knocked_out: Array) -> tuple[State, Booking]:
+    """Give up a booking, unless `index` is -1. Also returns it as it was."""
+    problem, activity, booking = state.problem, state.problem.activities[index], state.bookings[index]
+    enabled, hold = index >= 0, hold_of(problem, activity, booking)
+    view = calendar.read(state.calendar, problem, activity.frame, activity.pools)
+    given_up = booking.replace(status=WAITING, knocked_out=booking.knocked_out | knocked_out)
+    state = state.replace(
+        calendar=calendar.write(state.calendar, calendar.release(view, calendar.only_if(enabled, hold))),
+        bookings=state.bookings.put(index, given_up, enabled),
+        diary=state.diary.put((problem.grid.split(hold.held_start)[0], booking.line), _free_line(problem), enabled),
+    )
+    return state, booking
+
+
+def _entry(problem: Problem, index: Array, activity: Activity, venue: Array, hold: Hold) -> Entry:
+    words = len(activity.uses)
+    venues = bits.from_indices(jnp.arange(len(hold.venues)), hold.venues, words)
+    first_day, last_day = problem.window_days(activity)
+    return Entry(
+        activity=index,
+        start=hold.start,
+        end=hold.end,
+        held_start=hold.held_start,
+        held_end=hold.held_end,
+        venue=venue,
+        takes=venues | bits.from_indices(hold.resources, hold.amounts > 0, words),
+        rank=jnp.where(activity.pinned, IMMOVABLE, activity.rank),
+        smallest_venue=bits.first_from(activity.uses, 0),
+        first_day=first_day,
+        last_day=last_day,
+    )

@@ -1,0 +1,49 @@
+"""What stays fixed while episodes come and go."""
+
+from typing import Protocol
+
+from flax import struct
+from jax import Array
+
+from unionjax.env.reward import Weights
+from unionjax.errors import InputError
+from unionjax.problem.arrays import Problem
+from unionjax.problem.encode import encode
+from unionjax.problem.generator import Variety, make_generator
+from unionjax.problem.organisation import Organisation
+from unionjax.problem.scenarios import SCENARIOS
+from unionjax.problem.spec import ProblemSpec
+
+
+class Source(Protocol):
+    """A pytree that episodes are drawn from."""
+
+    def draw(self, key: Array) -> Problem: ...
+
+
+class Params(struct.PyTreeNode):
+    source: Source
+    weights: Weights = Weights()
+
+
+def make_params(
+    scenario: str = "mixed",
+    density: int = 1000,
+    *,
+    organisation: Organisation | None = None,
+    load: float | None = None,
+    weights: Weights | None = None,
+    variety: Variety | None = None,
+    problem: ProblemSpec | None = None,
+) -> Params:
+    """Parameters for generated episodes of `density` activities or, given `problem`, for replaying that one.
+
+    `load` sets the mean share of open venue time asked for, by stretching durations. Without it the load follows
+    the density, and is 0.925 for 1,000 activities in the default organisation.
+    """
+    if problem is not None:
+        return Params(encode(problem)[0], weights or Weights())
+    if scenario not in SCENARIOS:
+        raise InputError(f"unknown scenario {scenario!r}; choose from {', '.join(SCENARIOS)}")
+    source = make_generator(SCENARIOS[scenario], density, organisation or Organisation(), load, variety or Variety())
+    return Params(source, weights or Weights())

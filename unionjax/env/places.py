@@ -1,0 +1,72 @@
+"""Where one activity may go, and who would staff it. Every rule of legality is here."""
+
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from unionjax.env.calendar import View
+from unionjax.env.state import BOOKED, UNPLACED, State
+from unionjax.problem import bits
+from unionjax.problem.arrays import Activity, Problem
+from unionjax.problem.table import take
+
+
+class Places(struct.PyTreeNode):
+    """Rows over an activity's frame."""
+
+    origin: Array
+    free: Array  # bits [V, frame]: the venue and all its parts are free
+    venue_starts: Array  # bits [V, frame]: free for long enough, whether or not the venue suits
+    unit_starts: Array  # bits [K, M, frame]
+    starts: Array  # bits [V, frame]: legal in every respect
+    flush_before: Array  # bits [V, frame]: the starts that would leave no gap before
+    flush_after: Array
+
+
+def allowed_time(state: State, activity: Activity) -> Array:
+    """bits [frame]: within its window and hours, not in the past, and in order with its other stages."""
+    problem, grid = state.problem, state.problem.grid
+    earlier, later = state.bookings[activity.earlier], state.bookings[activity.later]
+    has_earlier, has_later = activity.earlier >= 0, activity.later >= 0
+    opens = jnp.max(earlier.end, where=has_earlier & (earlier.status == BOOKED), initial=-bits.FAR)
+    closes = jnp.min(later.start, where=has_later & (later.status == BOOKED), initial=bits.FAR)
+    opens, closes = jnp.maximum(opens, jnp.maximum(activity.earliest, state.now)), jnp.minimum(closes, activity.latest)
+    orphaned = jnp.any(has_earlier & (earlier.status == UNPLACED))
+
+    origin = activity.frame * grid.day_slots
+    weekdays = (activity.frame + jnp.arange(grid.frame_days)) % grid.week_days
+    hours = take(problem.hours, (activity.hours, weekdays)).ravel()
+    return bits.where(~orphaned, hours & bits.span(opens - origin, closes - origin, grid.frame_words))
+
+
+def legal_places(problem: Problem, view: View, activity: Activity, allowed: Array) -> Places:
+    resources, linked = problem.resources, problem.grid.linked
+    busy = bits.union(take(view.venues, resources.footprint), 1)
+    venue_starts = bits.delay(bits.free_starts(~busy, activity.held, linked), activity.setup, linked)
+    unit_starts = bits.where(view.pools.offered, bits.free_starts(~view.units, activity.duration, linked))
+    supplied = bits.intersection(bits.at_least(unit_starts, activity.counts), 0)
+    possible = supplied & bits.free_starts(allowed, activity.duration, linked)
+    # With no venue to lean against, the edges of what is possible serve.
+    real, before, after = resources.is_real, activity.setup + 1, -activity.duration - activity.teardown
+    return Places(
+        origin=view.origin,
+        free=~busy,
+        venue_starts=venue_starts,
+        unit_starts=unit_starts,
+        starts=bits.where(problem.suits(activity), venue_starts & possible),
+        flush_before=bits.delay(bits.select(real, busy, ~possible), jnp.where(real, before, 1), linked),
+        flush_after=bits.delay(bits.select(real, busy, ~possible), jnp.where(real, after, -1), linked),
+    )
+
+
+def pick_units(state: State, view: View, activity: Activity, start: Array) -> Array:
+    """[K, M] amounts that meet its needs: whoever had the series last time, then the least utilised."""
+    pools = view.pools
+    free = pools.offered & ~bits.any_set(view.units & view.span(start, start + activity.duration))
+    had_it = (activity.previous >= 0) & (state.bookings[activity.previous].amounts > 0)
+    utilisation = view.unit_load / jnp.maximum(take(state.problem.resources.open_slots, pools.resource), 1)
+    key, member = jnp.where(free, utilisation - 2 * had_it, jnp.inf), jnp.arange(free.shape[-1])
+    mine, theirs = key[..., :, None], key[..., None, :]
+    ahead = ((theirs < mine) | ((theirs == mine) & (member < member[:, None]))).sum(-1)
+    picked = free & (ahead < activity.counts[:, None])
+    return ((pools.resource[..., None] == pools.resource.ravel()) & picked.ravel()).sum(-1)

@@ -1,0 +1,60 @@
+"""The order in which requests are answered."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from unionjax.env.state import Queue
+from unionjax.problem import bits
+from unionjax.problem.arrays import PIN_RANK, Activity
+from unionjax.problem.table import take
+
+VISIBLE = 8
+"""How many waiting requests an observation shows, and `later` sends a request behind."""
+
+
+def line_up(activities: Activity) -> Queue:
+    """By arrival; then pins, priority, and earlier stages first."""
+    count = len(activities.present)
+    position = jnp.arange(count)
+    arrival = jnp.where(activities.present, activities.arrival, bits.FAR)
+    urgency = (PIN_RANK - activities.rank) * count + activities.stage
+    arrival, _, order = lax.sort((arrival, urgency, position), num_keys=2)
+    ends_batch = arrival != jnp.append(arrival[1:], -bits.FAR)
+    return Queue(
+        order=jnp.pad(order, (0, VISIBLE), constant_values=-1),
+        head=jnp.int32(0),
+        arrived=jnp.int32(0),
+        length=activities.present.sum(),
+        batch_end=lax.cummin(jnp.where(ends_batch, position + 1, count), reverse=True),
+        demand=jnp.pad(jnp.cumsum(activities.duration[order]), (1, 0)),
+    )
+
+
+def waiting(queue: Queue) -> Array:
+    return queue.arrived - queue.head
+
+
+def waiting_slots(queue: Queue) -> Array:
+    return take(queue.demand, queue.arrived) - take(queue.demand, queue.head)
+
+
+def front(queue: Queue) -> Array:
+    """[VISIBLE] the next activities, of which only the first `waiting(queue)` have arrived."""
+    return lax.dynamic_slice_in_dim(queue.order, queue.head, VISIBLE, allow_negative_indices=False)
+
+
+def admit(queue: Queue, enabled: Array) -> Queue:
+    """Let the next batch of requests arrive, if none is waiting."""
+    empty = enabled & (waiting(queue) == 0)
+    return queue.replace(arrived=jnp.where(empty, take(queue.batch_end, queue.head), queue.arrived))
+
+
+def advance(queue: Queue, answered: Array, deferred: Array, returned: Array) -> Queue:
+    """Take the head away or send it to the back, and put `returned` in front unless it is -1."""
+    head = queue.head + answered - (returned >= 0)
+    ahead, position = front(queue.replace(head=head)), jnp.arange(VISIBLE)
+    last = jnp.minimum(waiting(queue), VISIBLE) - 1
+    rotated = jnp.where(position < last, jnp.roll(ahead, -1), jnp.where(position == last, ahead[0], ahead))
+    ahead = jnp.where(deferred, rotated, jnp.where((position == 0) & (returned >= 0), returned, ahead))
+    order = lax.dynamic_update_slice_in_dim(queue.order, ahead, head, 0, allow_negative_indices=False)
+    return queue.replace(order=order, head=head)

@@ -1,0 +1,184 @@
+"""Rows of bits. No other file shifts a bit.
+
+A row is the last axis of a uint32 array, and slot `32 * w + b` is bit `b` of word `w`. Scalar arguments broadcast
+against the other axes. `linked=False` promises that no run of set bits crosses a word, which spares the carries.
+"""
+
+from collections.abc import Iterable
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+WORD = 32
+FAR = 1 << 28
+"""A slot beyond every calendar. Searches answer `FAR` or `-FAR` when they find nothing."""
+NONE = np.uint32(0)
+ALL = np.uint32(0xFFFFFFFF)
+_ONE = np.uint32(1)
+_PLACES = np.arange(WORD, dtype=np.uint32)
+
+
+def words_for(slots: int) -> int:
+    return max(1, -(-slots // WORD))
+
+
+def from_spans(spans: Iterable[tuple[int, int]], words: int) -> np.ndarray:
+    """A row with the half-open spans set, built on the host."""
+    row = 0
+    for start, end in spans:
+        start, end = max(start, 0), min(end, words * WORD)
+        if start < end:
+            row |= (1 << end) - (1 << start)
+    return np.frombuffer(row.to_bytes(4 * words, "little"), "<u4")
+
+
+def pack(flags: Array) -> Array:
+    padding = words_for(flags.shape[-1]) * WORD - flags.shape[-1]
+    flags = jnp.pad(flags, [(0, 0)] * (flags.ndim - 1) + [(0, padding)])
+    return (flags.reshape(*flags.shape[:-1], -1, WORD).astype(jnp.uint32) << _PLACES).sum(-1, dtype=jnp.uint32)
+
+
+def unpack(row: Array) -> Array:
+    return ((row[..., None] >> _PLACES) & _ONE).astype(bool).reshape(*row.shape[:-1], -1)
+
+
+def _offsets(slot: ArrayLike, words: int) -> Array:
+    """`slot` as seen from the start of each word."""
+    return jnp.asarray(slot)[..., None] - np.arange(words, dtype=np.int32) * WORD
+
+
+def _from(offset: Array) -> Array:
+    return ALL << jnp.maximum(offset, 0).astype(jnp.uint32)  # XLA shifts by 32 or more to zero
+
+
+def span(start: ArrayLike, end: ArrayLike, words: int) -> Array:
+    """Slots [start, end), clipped to the row."""
+    return _from(_offsets(start, words)) & ~_from(_offsets(end, words))
+
+
+def where(keep: ArrayLike, row: Array) -> Array:
+    """The rows to keep, and empty ones for the rest."""
+    return jnp.where(jnp.asarray(keep)[..., None], row, NONE)
+
+
+def union(rows: Array, axis: int) -> Array:
+    return lax.reduce(rows, NONE, lax.bitwise_or, (axis % rows.ndim,))
+
+
+def intersection(rows: Array, axis: int) -> Array:
+    return lax.reduce(rows, ALL, lax.bitwise_and, (axis % rows.ndim,))
+
+
+def any_set(row: Array) -> Array:
+    return union(row, -1) != 0
+
+
+def count(row: Array) -> Array:
+    return lax.population_count(row).astype(jnp.int32).sum(-1)
+
+
+def is_set(row: Array, slot: ArrayLike) -> Array:
+    offsets = _offsets(slot, row.shape[-1]).astype(jnp.uint32)
+    return any_set((row >> offsets) & _ONE)
+
+
+def _lowest(row: Array) -> Array:
+    """The lowest set slot of each word."""
+    places = lax.population_count(~row & (row - _ONE)).astype(jnp.int32)
+    return jnp.where(row == 0, FAR, places - _offsets(0, row.shape[-1]))
+
+
+def _highest(row: Array) -> Array:
+    return jnp.where(row == 0, -FAR, WORD - 1 - lax.clz(row).astype(jnp.int32) - _offsets(0, row.shape[-1]))
+
+
+def first_from(row: Array, slot: ArrayLike) -> Array:
+    """The first set slot at or after `slot`."""
+    return _lowest(row & _from(_offsets(slot, row.shape[-1]))).min(-1)
+
+
+def last_before(row: Array, slot: ArrayLike) -> Array:
+    return _highest(row & ~_from(_offsets(slot, row.shape[-1]))).max(-1)
+
+
+def nearest(row: Array, slot: ArrayLike) -> Array:
+    """The set slot nearest to `slot`, the earlier of two. Far outside the row if it is empty."""
+    before, after = last_before(row, slot), first_from(row, slot)
+    return jnp.where(slot - before <= after - slot, before, after)
+
+
+def delay(row: Array, slots: ArrayLike, linked: bool) -> Array:
+    """Every set slot moved `slots` later, or earlier if that is negative."""
+    slots = jnp.asarray(slots)[..., None]
+    if not linked:
+        return (row << slots.astype(jnp.uint32)) | (row >> (-slots).astype(jnp.uint32))
+    places = (slots % WORD).astype(jnp.uint32)
+    source = jnp.broadcast_to(np.arange(row.shape[-1]) - slots // WORD, row.shape)
+    low, high = (
+        jnp.take_along_axis(row, index, -1, mode="fill", fill_value=0, wrap_negative_indices=False)
+        for index in (source - 1, source)
+    )
+    return (high << places) | (low >> (WORD - places))
+
+
+def free_starts(free: Array, length: ArrayLike, linked: bool) -> Array:
+    """The slots that begin `length` free slots in a row."""
+    length = jnp.asarray(length)[..., None]
+    starts = free
+    for covered in (1, 2, 4, 8, 16):
+        starts &= starts >> jnp.clip(length - covered, 0, covered).astype(jnp.uint32)
+    starts = jnp.where(length <= WORD, starts, NONE)
+    if not linked:
+        return starts
+    # A run that reaches the top of its word goes on to the first busy slot of the words that follow.
+    words = free.shape[-1]
+    later_busy = jnp.concatenate([_lowest(~free)[..., 1:], jnp.full_like(free[..., :1], words * WORD, jnp.int32)], -1)
+    run_end = lax.cummin(later_busy, free.ndim - 1, reverse=True) + _offsets(0, words)
+    top_run = _from(WORD - lax.clz(~free).astype(jnp.int32))
+    return starts | (top_run & ~_from(run_end - length + 1))
+
+
+def longest_run(row: Array) -> Array:
+    """The length of the longest run of set slots that stays within a word."""
+    runs = [row]
+    for length in (1, 2, 4, 8):
+        runs.append(runs[-1] & (runs[-1] >> np.uint32(length)))
+    starts, longest = jnp.full_like(row, ALL), jnp.zeros_like(row)
+    for power in reversed(range(len(runs))):
+        longer = starts & (runs[power] >> longest)
+        starts, longest = jnp.where(longer != 0, longer, starts), longest + jnp.where(longer != 0, _ONE << power, NONE)
+    return longest.astype(jnp.int32).max(-1)
+
+
+def at_least(rows: Array, needed: Array) -> Array:
+    """The slots that are set in at least `needed` of the rows along the second-last axis.
+
+    The counts are kept as binary digits, a row for each, so that one instruction adds 32 slots.
+    """
+    digits = rows.shape[-2].bit_length()
+
+    def add(left: tuple[Array, ...], right: tuple[Array, ...]) -> tuple[Array, ...]:
+        total, carry = [], NONE
+        for a, b in zip(left, right, strict=True):
+            total.append(a ^ b ^ carry)
+            carry = (a & b) | (carry & (a ^ b))
+        return tuple(total)
+
+    counts = lax.reduce((rows, *[jnp.zeros_like(rows)] * (digits - 1)), (NONE,) * digits, add, (rows.ndim - 2,))
+    enough = jnp.full_like(counts[0], ALL)
+    for place, digit in enumerate(counts):
+        enough = jnp.where((needed[..., None] >> place) & 1, digit & enough, digit | enough)
+    return where(needed <= rows.shape[-2], enough)
+
+
+def from_indices(indices: Array, chosen: Array, words: int) -> Array:
+    """One row in which the chosen indices, of any shape, are set."""
+    single = _ONE << _offsets(indices.ravel(), words).astype(jnp.uint32)
+    return union(where(chosen.ravel(), single), 0)
+
+
+def select(condition: ArrayLike, yes: ArrayLike, no: ArrayLike) -> Array:
+    """`jnp.where` for whole rows."""
+    return jnp.where(jnp.asarray(condition)[..., None], yes, no)

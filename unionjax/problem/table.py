@@ -1,0 +1,67 @@
+"""Many records in one array, so that reading or writing a record is one operation on adjacent memory."""
+
+import math
+from typing import Any, Generic, Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+Record = TypeVar("Record")
+
+
+class Table(struct.PyTreeNode, Generic[Record]):
+    """`table[i]` is a record, and `table[:]` a record of columns. Fields are bool or 32 bits wide."""
+
+    cells: Array  # int32 [..., width]
+    structure: Any = struct.field(pytree_node=False)
+    fields: tuple[tuple[tuple[int, ...], np.dtype], ...] = struct.field(pytree_node=False)
+
+    @classmethod
+    def of(cls, columns: Record, axes: int = 1) -> "Table[Record]":
+        """From a record whose fields all have `axes` leading axes."""
+        leaves, structure = jax.tree.flatten(jax.tree.map(jnp.asarray, columns))
+        fields = tuple((leaf.shape[axes:], leaf.dtype) for leaf in leaves)
+        return cls(_to_cells(leaves, leaves[0].shape[:axes]), structure, fields)
+
+    @classmethod
+    def repeat(cls, record: Record, shape: tuple[int, ...]) -> "Table[Record]":
+        row = cls.of(record, axes=0)
+        return row.replace(cells=jnp.broadcast_to(row.cells, (*shape, row.cells.size)))
+
+    def __len__(self) -> int:
+        return self.cells.shape[0]
+
+    def __getitem__(self, index: Any) -> Record:
+        """Indices are clipped, so that -1 can stand for "none" and be masked afterwards."""
+        return self.unpack(self.cells[index] if isinstance(index, slice) else take(self.cells, index))
+
+    def unpack(self, cells: Array) -> Record:
+        leaves, offset = [], 0
+        for shape, dtype in self.fields:
+            column = cells[..., offset : offset + math.prod(shape)].reshape(cells.shape[:-1] + shape)
+            leaves.append(column != 0 if dtype == np.bool_ else lax.bitcast_convert_type(column, dtype))
+            offset += math.prod(shape)
+        return jax.tree.unflatten(self.structure, leaves)
+
+    def put(self, index: ArrayLike | tuple[ArrayLike, ...], record: Record, enabled: ArrayLike) -> Self:
+        """Write one record in place, or nothing if not `enabled`."""
+        first, *rest = index if isinstance(index, tuple) else (index,)
+        leaves = [
+            jnp.asarray(leaf, dtype) for leaf, (_, dtype) in zip(jax.tree.leaves(record), self.fields, strict=True)
+        ]
+        at = self.cells.at[(jnp.where(enabled, first, len(self)), *rest)]
+        return self.replace(cells=at.set(_to_cells(leaves, ()), mode="drop", wrap_negative_indices=False))
+
+
+def take(array: ArrayLike, index: ArrayLike | tuple[ArrayLike, ...]) -> Array:
+    """`array[index]` with the index clipped, which costs less than wrapping and filling."""
+    return jnp.asarray(array).at[index].get(mode="clip", wrap_negative_indices=False)
+
+
+def _to_cells(leaves: list[Array], leading: tuple[int, ...]) -> Array:
+    cells = (leaf.astype(jnp.int32) if leaf.dtype == bool else leaf.view(jnp.int32) for leaf in leaves)
+    return jnp.concatenate([leaf.reshape(*leading, -1) for leaf in cells], -1)
