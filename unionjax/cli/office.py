@@ -1,6 +1,7 @@
 """What `plan` and `check` share: their calendar options, and printing people's text safely."""
 
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -26,8 +27,9 @@ class CalendarOptions:
 
 
 def say(line: str) -> None:
-    """Print one line, without the control characters with which a cell could drive the terminal."""
-    print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line))
+    """Print one line in any locale, without the control characters with which a cell could drive the terminal."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def counted(number: int, noun: str) -> str:

@@ -27,7 +27,7 @@ LAYOUT = Layout(
     ),
     required=("id", "duration", "earliest", "latest"),
     times=("earliest", "latest", "preferred", "requested", "except"),
-    most_rows=MOST_OCCURRENCES * 3 // 2,  # a series' own row comes on top of its occurrences' rows
+    most_rows=MOST_OCCURRENCES,
 )
 
 log = logging.getLogger(__name__)

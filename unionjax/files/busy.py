@@ -11,7 +11,7 @@ from dateutil.tz import tzlocal
 from icalendar import Calendar
 
 from unionjax.errors import InputError
-from unionjax.files.ics import UID_SUFFIX, reading_calendars
+from unionjax.files.ics import UID_SUFFIX, reading_calendar
 from unionjax.problem.clock import DAY, Span, join, to_datetime, to_minute
 from unionjax.problem.spec import Closure, ProblemSpec
 
@@ -27,8 +27,8 @@ def read_busy(path: Path, resource: str, spec: ProblemSpec, zone: tzinfo | None 
     margin = DAY + max((max(activity.setup, activity.teardown) for activity in spec.activities), default=0)
     first, last = spec.horizon[0] - margin, spec.horizon[1] + margin
     spans = []
-    with reading_calendars(path) as calendars:
-        for calendar in calendars:
+    with reading_calendar(path) as text:
+        for calendar in Calendar.from_ical(text.encode(), multiple=True):
             _check_times(calendar)
             local = zone or _evident_zone(calendar, to_datetime(first))
             busy = _busy(calendar, to_datetime(first), to_datetime(last))

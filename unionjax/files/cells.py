@@ -18,7 +18,7 @@ T = TypeVar("T")
 LARGEST_NUMBER = 10**9
 YES_OR_NO = {"yes": True, "no": False, "true": True, "false": False, "y": True, "n": False, "1": True, "0": False}
 _UNITS = {"d": DAY, "h": 60, "m": 1}
-_AMOUNT = re.compile(r"(\d+(?:[.,]\d+)?) ?(days?|d|hours?|hrs?|h|minutes?|mins?|m)\.? ?")
+_AMOUNT = re.compile(r"(\d{1,9}(?:[.,]\d{1,9})?) ?(days?|d|hours?|hrs?|h|minutes?|mins?|m)\.? ?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \u2019])\d{3}(\1\d{3})*")
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212~", "-"))
 
@@ -47,10 +47,10 @@ def whole_number(text: str) -> int:
         raise InputError(f"{text!r} could be {digits[:-4]} or {digits[:-4]}000. Write it without the point.")
     if grouped := _GROUPED.fullmatch(digits):
         digits = digits.replace(grouped[1], "")
-    match = re.fullmatch(r"\+?(\d{1,10})(?:[.,]0*)?", digits)
-    if not match or int(match[1]) > LARGEST_NUMBER:
+    number = _decimal(digits) if re.fullmatch(r"\+?\d{1,20}([.,]\d{0,20})?(e[-+]?\d\d?)?", digits) else None
+    if number is None or number.denominator != 1 or number > LARGEST_NUMBER:
         raise InputError(f"{text!r} is not a whole number from 0 to {LARGEST_NUMBER:,}. Write one such as 12.")
-    return int(match[1])
+    return int(number)
 
 
 @lru_cache(maxsize=4096)

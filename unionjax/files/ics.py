@@ -1,5 +1,10 @@
-"""The schedule as a calendar whose events can be followed from one plan to the next."""
+"""The schedule as a calendar whose events can be followed from one plan to the next.
 
+Events are written and read back as content lines, which icalendar escapes and folds: for 50,000 of them, its
+component objects take ten seconds each way.
+"""
+
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +14,7 @@ from uuid import NAMESPACE_URL, uuid5
 from zoneinfo import ZoneInfo, available_timezones
 
 import icalendar
+from icalendar.parser import Contentline
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from unionjax.errors import InputError
@@ -18,12 +24,15 @@ from unionjax.files.schedule import Entry
 from unionjax.problem.clock import DAY, to_datetime, to_minute
 
 UID_SUFFIX = "@unionjax"
+_LINE = re.compile(r"\n([A-Z]+)(?:;TZID=([^:]+))?:(.*)")
+_LONGEST_LINE = 75  # bytes
+_YEAR = 366 * DAY
 _SEQUENCE_EPOCH = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """What people see of a booking. When any of it changes, the event's SEQUENCE rises."""
+    """What people see of a booking, its texts escaped as in the file. When any of it changes, SEQUENCE rises."""
 
     summary: str
     start: int
@@ -54,13 +63,13 @@ def find_zone(name: str | None) -> ZoneInfo | None:
 
 
 @contextmanager
-def reading_calendars(path: Path) -> Iterator[list[icalendar.Calendar]]:
-    """The calendars in a file. The parser is lazy, so faults met while using them are reported the same way."""
+def reading_calendar(path: Path) -> Iterator[str]:
+    """The text of a whole calendar file. Whatever goes wrong while using it is reported as that file's fault."""
     try:
-        text = read_text(path).strip()
+        text = re.sub(r"[ \t]+\n(?![ \t])", "\n", read_text(path)).strip()  # spaces before a fold are content
         if not (text.upper().startswith("BEGIN:VCALENDAR") and text.upper().endswith("END:VCALENDAR")):
             raise InputError("is not a whole iCalendar file, from BEGIN:VCALENDAR to END:VCALENDAR. Export it again.")
-        yield icalendar.Calendar.from_ical(text.encode(), multiple=True)
+        yield text
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
@@ -71,40 +80,47 @@ def events(entries: Iterable[Entry], zone: ZoneInfo | None) -> dict[str, Event]:
     """The booked entries by UID, which depends on the id alone."""
     return {
         f"{uuid5(NAMESPACE_URL, f'unionjax:{entry.id}')}{UID_SUFFIX}": Event(
-            summary=entry.title or entry.id,
+            summary=_escaped(entry.title or entry.id),
             start=booking.start,
             end=booking.end,
             zone=zone.key if zone else "",
-            location=booking.venue,
-            description=f"{entry.id}\n{format_counts(tuple(sorted(booking.resources)))}".strip(),
+            location=_escaped(booking.venue),
+            description=_escaped(f"{entry.id}\n{format_counts(tuple(sorted(booking.resources)))}"),
         )
         for entry in entries
         if (booking := entry.booking)
     }
 
 
+def _escaped(text: str) -> str:
+    return icalendar.vText(re.sub(r"[\x00-\x09\x0b-\x1f\x7f]", " ", text).strip()).to_ical().decode()
+
+
 def read_versions(paths: Iterable[Path]) -> dict[str, Version]:
     """The latest version of each event in calendars that `to_calendar` wrote."""
     versions = []
     for path in paths:
-        with reading_calendars(path) as calendars:
-            listed = (event for calendar in calendars for event in calendar.events)
-            versions += [(str(e["UID"]), _version(e)) for e in listed if str(e.get("UID")).endswith(UID_SUFFIX)]
+        with reading_calendar(path) as text:
+            for block in re.findall(r"\nBEGIN:VEVENT(\n.*?)\nEND:VEVENT", re.sub(r"\n[ \t]", "", text), re.DOTALL):
+                lines = _LINE.findall(block)
+                values = {key: value for key, _, value in lines}
+                if values.get("UID", "").endswith(UID_SUFFIX):
+                    versions.append((values["UID"], _version(values, max(zone for _, zone, _ in lines))))
     return dict(sorted(versions, key=lambda item: item[1].sequence or 0))
 
 
-def _version(component: icalendar.Event) -> Version:
-    start, end = component.decoded("DTSTART"), component.decoded("DTEND")
+def _version(values: dict[str, str], zone: str) -> Version:
+    start, end = (to_minute(datetime.fromisoformat(values[key].removesuffix("Z"))) for key in ("DTSTART", "DTEND"))
     event = Event(
-        summary=str(component.get("SUMMARY", "")),
-        start=to_minute(start.replace(tzinfo=None)),
-        end=to_minute(end.replace(tzinfo=None)),
-        zone=str(start.tzinfo or ""),
-        location=str(component.get("LOCATION", "")),
-        description=str(component.get("DESCRIPTION", "")),
-        cancelled=component.get("STATUS") == "CANCELLED",
+        summary=values["SUMMARY"],
+        start=start,
+        end=end,
+        zone="UTC" if values["DTSTART"].endswith("Z") else zone and ZoneInfo(zone).key,
+        location=values.get("LOCATION", ""),
+        description=values["DESCRIPTION"],
+        cancelled=values["STATUS"] == "CANCELLED",
     )
-    return Version(event, int(component.get("SEQUENCE", 0)))
+    return Version(event, int(values["SEQUENCE"]))
 
 
 def revise(earlier: Mapping[str, Version], current: Mapping[str, Event], now: int) -> dict[str, Version]:
@@ -120,36 +136,33 @@ def revise(earlier: Mapping[str, Version], current: Mapping[str, Event], now: in
 
 
 def to_calendar(name: str, versions: Mapping[str, Version]) -> bytes:
-    calendar = icalendar.Calendar()
-    calendar.add("VERSION", "2.0")
-    calendar.add("PRODID", "-//unionjax//planner//EN")
-    calendar.add("X-WR-CALNAME", name)
     ordered = sorted(versions.items(), key=lambda item: (item[1].event.start, item[0]))
+    head = ["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:-//unionjax//planner//EN", f"X-WR-CALNAME:{_escaped(name)}"]
+    parts = [_folded(head)]
     for zone in sorted({version.event.zone for version in versions.values()} - {"", "UTC"}):
-        first = to_datetime(ordered[0][1].event.start - DAY).date()
-        last = to_datetime(max(version.event.end for version in versions.values()) + 366 * DAY).date()
-        calendar.add_component(icalendar.Timezone.from_tzid(zone, first_date=first, last_date=last))
-    stamp = datetime.now(UTC).replace(microsecond=0)
-    for uid, version in ordered:
-        calendar.add_component(_component(uid, version, stamp))
-    return calendar.to_ical()
+        first = to_datetime(ordered[0][1].event.start - _YEAR).date()
+        last = to_datetime(max(version.event.end for version in versions.values()) + _YEAR).date()
+        parts.append(icalendar.Timezone.from_tzid(zone, first_date=first, last_date=last).to_ical())
+    stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    parts += (_folded(_event_lines(uid, version, stamp)) for uid, version in ordered)
+    return b"".join([*parts, _folded(["END:VCALENDAR"])])
 
 
-def _component(uid: str, version: Version, stamp: datetime) -> icalendar.Event:
-    event, component = version.event, icalendar.Event()
-    zone = ZoneInfo(event.zone) if event.zone else None
-    properties = {
-        "UID": uid,
-        "DTSTAMP": stamp,
-        "SEQUENCE": version.sequence,
-        "STATUS": "CANCELLED" if event.cancelled else "CONFIRMED",
-        "DTSTART": to_datetime(event.start).replace(tzinfo=zone),
-        "DTEND": to_datetime(event.end).replace(tzinfo=zone),
-        "SUMMARY": event.summary,
-        "LOCATION": event.location,
-        "DESCRIPTION": event.description,
-    }
-    for key, value in properties.items():
-        if value != "":
-            component.add(key, value)
-    return component
+def _event_lines(uid: str, version: Version, stamp: str) -> Iterator[str]:
+    event = version.event
+    form = {"": ":{}", "UTC": ":{}Z"}.get(event.zone, f";TZID={event.zone}:{{}}")
+    yield from ("BEGIN:VEVENT", f"UID:{uid}", f"DTSTAMP:{stamp}", f"SEQUENCE:{version.sequence}")
+    yield f"STATUS:{'CANCELLED' if event.cancelled else 'CONFIRMED'}"
+    yield "DTSTART" + form.format(f"{to_datetime(event.start):%Y%m%dT%H%M%S}")
+    yield "DTEND" + form.format(f"{to_datetime(event.end):%Y%m%dT%H%M%S}")
+    yield f"SUMMARY:{event.summary}"
+    if event.location:
+        yield f"LOCATION:{event.location}"
+    yield from (f"DESCRIPTION:{event.description}", "END:VEVENT")
+
+
+def _folded(lines: Iterable[str]) -> bytes:
+    """Only a line that is too long pays for being folded."""
+    return b"".join(
+        (raw if len(raw := line.encode()) <= _LONGEST_LINE else Contentline(line).to_ical()) + b"\r\n" for line in lines
+    )

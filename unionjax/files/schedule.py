@@ -59,6 +59,8 @@ def read_entries(path: str | Path, spec: ProblemSpec | None = None, *, repeats: 
 
 
 def _booking(row: Row, resources: Names, duration: int | None) -> Booking | None:
+    if "status" in row.table.header and "start" not in row.cells:
+        row.require(["status"])
     if not row.get("status", partial(choice, {BOOKED: True, UNPLACED: False}), "start" in row.cells):
         return None
     row.require(["start"] if duration else ["start", "end"])

@@ -1,6 +1,8 @@
 """Where tables come from: a folder of CSV files, one CSV file or a workbook."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from unionjax.files.table import Layout, Table
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 _Reader = Callable[[Layout], Iterable[Sequence[str]]]
+
+log = logging.getLogger(__name__)
 
 
 class Source:
@@ -28,11 +32,7 @@ class Source:
             from unionjax.files.xlsxfile import Workbook
 
             book = Workbook(path)
-
-            def read_sheet(name: str, _: Layout) -> Iterable[Sequence[str]]:
-                return book.read_grid(name)
-
-            self._tables = [(name, f"{path}, sheet {name}", partial(read_sheet, name)) for name in book.sheets]
+            self._tables = [(name, f"{path}, sheet {name}", partial(book.read_grid, name)) for name in book.sheets]
         elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"{path}: this kind of spreadsheet is not read. Save it as an Excel workbook (.xlsx).")
         else:
@@ -46,6 +46,9 @@ class Source:
         if len(found) != 1:
             if found or not optional:
                 self._faults.add(str(self._path), self._not_one(layout.name, len(found)))
+            for stem, label, _ in self._tables:
+                if not found and optional and get_close_matches(fold(stem), [layout.name], cutoff=0.75):
+                    log.warning("%s is not read. If it holds the %s, rename it to that.", label, layout.name)
             return None
         _, label, read = found[0]
         try:

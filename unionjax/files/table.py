@@ -18,7 +18,6 @@ D = TypeVar("D")
 
 HEADER_WITHIN = 50
 """How many rows of titles and notes may stand above a header."""
-SPREADSHEET_ERRORS = frozenset(("#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#N/A", "#NUM!", "#NULL!", "#SPILL!"))
 _INVISIBLE = " \t\r\n\u00a0\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 log = logging.getLogger(__name__)
@@ -36,6 +35,10 @@ class Layout:
 
     def recognised(self, cells: Sequence[str]) -> int:
         return len({_heading(cell) for cell in cells}.intersection(self.columns))
+
+    def check_size(self, rows: int) -> None:
+        if rows > self.most_rows:
+            raise InputError(f"has more than {self.most_rows:,} rows, the limit. Plan it in parts.")
 
     def arrange(self, rows: Iterable[Mapping[str, str]]) -> list[list[str]]:
         return [[row.get(column, "") for column in self.columns] for row in rows]
@@ -119,14 +122,10 @@ class Table:
             if all(_heading(text) == name for name, text in cells.items()) and len(cells) != 1:
                 continue  # an empty row, or the header again
             count += 1
-            if count > self.layout.most_rows:
-                raise InputError(f"has more than {self.layout.most_rows:,} rows, the limit. Plan it in parts.")
+            self.layout.check_size(count)
             row = Row(self, number, cells)
             if any(map(_trim, line[len(self.header) :])):
                 row.fault("", "has more cells than the header. Put quotes around a cell that holds the separator.")
-            if not SPREADSHEET_ERRORS.isdisjoint(cells.values()):
-                for name in [name for name, text in cells.items() if text in SPREADSHEET_ERRORS]:
-                    row.fault(name, f"holds the spreadsheet error {cells[name]}. Mend the formula.")
             yield row
 
     @cached_property

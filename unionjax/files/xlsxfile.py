@@ -2,10 +2,9 @@
 
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -13,37 +12,39 @@ from typing import Any
 
 import openpyxl
 from openpyxl.styles.numbers import is_datetime
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, CellError
 
 from unionjax.errors import InputError
+from unionjax.files.table import HEADER_WITHIN, Layout
 
 
 class Workbook:
-    """openpyxl gives the cells' formats, which alone tell a bare date from midnight; calamine gives merged cells."""
+    """Read by two libraries, since neither gives everything.
+
+    openpyxl has the cells' formats, which alone tell a bare date from midnight, and their formulas. calamine has the
+    formulas' results, the merged cells and the true extent of a sheet.
+    """
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
         with _reading(f"{path}: "):
-            self._cells = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
-            self._shapes = CalamineWorkbook.from_filelike(BytesIO(content))
-        self.sheets = [sheet.title for sheet in self._cells.worksheets]
+            self._typed = openpyxl.load_workbook(BytesIO(content), read_only=True)
+            self._computed = CalamineWorkbook.from_filelike(BytesIO(content))
+        self.sheets = [sheet.title for sheet in self._typed.worksheets]
 
-    def read_grid(self, name: str) -> Iterator[list[str]]:
+    def read_grid(self, name: str, layout: Layout) -> list[list[str]]:
         with _reading(""):
-            sheet, shape = self._cells[name], self._shapes.get_sheet_by_name(name)
-            if shape.end is None:
-                return
-            height, width = shape.end[0] + 1, shape.end[1] + 1
-            merged: dict[int, list[tuple[int, tuple[int, int]]]] = defaultdict(list)
-            for (top, left), (bottom, right) in shape.merged_cell_ranges or ():
-                for row in range(top, min(bottom + 1, height)):
-                    merged[row] += [(column, (top, left)) for column in range(left, min(right + 1, width))]
-            corners: dict[tuple[int, int], str] = {}
-            for row, cells in enumerate(sheet.iter_rows(min_row=1, max_row=height, min_col=1, max_col=width)):
-                line = [_text(cell) for cell in cells]
-                for column, corner in merged.get(row, ()):
-                    line[column] = corners.setdefault(corner, line[column])
-                yield line
+            computed = self._computed.get_sheet_by_name(name)
+            results = computed.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+            layout.check_size(sum(map(any, results)) - HEADER_WITHIN)  # before the slower of the two starts
+            if not results:
+                return []
+            typed = self._typed[name].iter_rows(min_row=1, max_row=len(results), min_col=1, max_col=len(results[0]))
+            grid = [list(map(_text, cells, row)) for cells, row in zip(typed, results, strict=False)]
+            for (top, left), (bottom, right) in computed.merged_cell_ranges or ():
+                for line in grid[top : bottom + 1]:
+                    line[left : right + 1] = grid[top][left : left + 1] * len(line[left : right + 1])
+            return grid
 
 
 @contextmanager
@@ -51,18 +52,25 @@ def _reading(prefix: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and features we don't read
             yield
+    except InputError:
+        raise
     except Exception as error:  # a damaged file fails in the zip, XML or spreadsheet layer, each in its own way
         raise InputError(
             f"{prefix}can't be read as a workbook ({error}). Save it again as .xlsx, without a password."
         ) from None
 
 
-def _text(cell: Any) -> str:
-    value = cell.value
+def _text(cell: Any, result: object) -> str:
+    """A formula that no spreadsheet has computed yet has no result, and stays the text that was typed."""
+    value = result if cell.data_type == "f" and result is not None else cell.value
     if value is None or isinstance(value, str):
         return value or ""
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, CellError):
+        return value.value
+    if type(value) is date:
+        value = datetime.combine(value, time())
     if isinstance(value, datetime):
         nearest = value + timedelta(seconds=30)
         bare = (nearest.hour, nearest.minute) == (0, 0) and _shows_only_a_date(cell.number_format)

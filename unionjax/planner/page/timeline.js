@@ -120,7 +120,8 @@ function bar(booking, resource) {
   const units = booking.resources.find(([name]) => name === resource.id)?.[1] ?? 1;
   const title = [nameOf(booking), span(booking.start, booking.end), booking.venue, staffing(booking)].filter(Boolean);
   const text = `${units > 1 ? `${units} × ` : ""}${nameOf(booking)}`;
-  const node = el("button", { className: "bar", title: title.join("\n"), onclick: () => select(booking.id) }, text);
+  const node = el("button", { className: "bar", title: title.join("\n"), onclick: () => select(booking.id) });
+  node.append(el("span", {}, text));
   node.dataset.id = booking.id;
   const states = { part: isPart, pinned: booking.pinned, changed: changes.has(booking.id), dimmed: !matches(booking) };
   for (const [state, holds] of Object.entries(states)) node.classList.toggle(state, Boolean(holds));
@@ -148,7 +149,11 @@ function row(resource, bookings, shown) {
       const held = { start: booking.start - (booking.setup ?? 0), end: booking.end + (booking.teardown ?? 0) };
       const buffered = resource.id && resource.kind === "venue" && (booking.setup || booking.teardown);
       const nodes = [buffered && put(el("div", { className: "buffer" }), held), put(bar(booking, resource), booking)];
+      // A title may run on past a short bar, as far as the next one.
+      const next = bookings[lanes.indexOf(lanes[index], index + 1)]?.start ?? Infinity;
+      const [from, edge] = [Math.max(booking.start, day + shown.opens), day + shown.closes];
       for (const node of nodes.filter(Boolean)) {
+        node.style.setProperty("--room", (Math.min(next, edge) - from) / (Math.min(booking.end, edge) - from));
         node.style.setProperty("--row", lanes[index]);
         node.style.setProperty("--hue", hues.get(booking.type ?? ""));
       }
@@ -171,11 +176,12 @@ function drawChart() {
     const names = [booking.venue, ...(resources.get(booking.venue)?.parts ?? []), ...booking.resources.map(([name]) => name)];
     for (const name of names) held.get(name)?.push(booking);
   }
-  // A search keeps the rows that it names, or failing that, the rows that hold what it finds.
-  const named = view.words.length ? plan.resources.filter(matches) : [];
+  // A search keeps the rows that it names, and the rows of whatever else it finds.
+  const named = new Set(view.words.length ? plan.resources.filter(matches) : []);
+  const inNamedRows = new Set([...named].flatMap((resource) => held.get(resource.id)));
   const worthARow = (resource) => {
     const own = held.get(resource.id);
-    if (view.words.length) return named.length ? named.includes(resource) : own.some(matches);
+    if (view.words.length) return named.has(resource) || own.some((one) => matches(one) && !inNamedRows.has(one));
     return own.length > 0 || (resource !== NO_VENUE && plan.resources.length <= 100);
   };
   const shown = frame(first, bookings);
