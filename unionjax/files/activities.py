@@ -167,8 +167,10 @@ def _overrides(rows: dict[str, Row], spelled_out: dict[str, list[str]], known: d
         typed, _, date = text.rpartition("@")
         series = series_names.one(typed.strip())
         name = occurrence_id(series, table.opening(date))
-        if name in known or not spelled_out[series]:  # a series with nothing in it has been reported already
+        if name in known:
             return name
+        if not spelled_out[series]:
+            raise InputError(f"{series!r} has no occurrences to override. Mend row {rows[series].number} first.")
         if spelled_out[series] == [series]:
             raise InputError(f"{series!r} does not repeat, so it has no occurrence to override. Remove the @ part.")
         listed = [other.rpartition("@")[2] for other in spelled_out[series]]

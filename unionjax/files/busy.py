@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import recurring_ical_events
 from dateutil.tz import tzlocal
-from icalendar import Calendar
+from icalendar import Calendar, use_zoneinfo
 
 from unionjax.errors import InputError
 from unionjax.files.ics import UID_SUFFIX, reading_calendar
@@ -16,6 +16,7 @@ from unionjax.problem.clock import DAY, Span, join, to_datetime, to_minute
 from unionjax.problem.spec import Closure, ProblemSpec
 
 _TIMES = ("DTSTART", "DTEND", "DURATION", "RECURRENCE-ID", "RRULE", "RDATE", "EXDATE")
+_ALMOST_A_MINUTE = timedelta(seconds=59)  # rounds an end up, and leaves a bare date as it is
 _OUR_MARKS = (UID_SUFFIX, UID_SUFFIX.encode().hex())  # Outlook may wrap a foreign UID in one of its own, as hex
 
 
@@ -27,12 +28,13 @@ def read_busy(path: Path, resource: str, spec: ProblemSpec, zone: tzinfo | None 
     margin = DAY + max((max(activity.setup, activity.teardown) for activity in spec.activities), default=0)
     first, last = spec.horizon[0] - margin, spec.horizon[1] + margin
     spans = []
+    use_zoneinfo()  # forgets the zones that other files defined, often under the very same name
     with reading_calendar(path) as text:
         for calendar in Calendar.from_ical(text.encode(), multiple=True):
             _check_times(calendar)
             local = zone or _evident_zone(calendar, to_datetime(first))
             busy = _busy(calendar, to_datetime(first), to_datetime(last))
-            spans += [(_wall_minute(start, local), _wall_minute(end, local)) for start, end in busy]
+            spans += [(_wall_minute(start, local), _wall_minute(end + _ALMOST_A_MINUTE, local)) for start, end in busy]
     near = ((max(first, start), min(last, end)) for start, end in spans)
     widened = (_widen(span, spec.grid) for span in near if span[0] < span[1])
     return [Closure(resource, start, end, f"busy in {path.name}") for start, end in join(widened)]

@@ -28,11 +28,11 @@ def read_closures(table: Table, names: Names) -> tuple[Closure, ...]:
     for row in table.rows:
         row.require(LAYOUT.required)
         values = row.values(parsers)
-        if not values.keys() >= set(LAYOUT.required):
+        if not values.keys() >= {"start", "end"}:
             continue
         if values["end"] <= values["start"]:
             row.fault("end", f"{row.text('end')!r} is not after the start, {row.text('start')!r}. Correct one.")
-        closures += [Closure(**values | {"resource": name}) for name in values["resource"]]
+        closures += [Closure(**values | {"resource": name}) for name in values.get("resource", ())]
     return tuple(closures)
 
 

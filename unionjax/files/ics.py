@@ -104,8 +104,9 @@ def read_versions(paths: Iterable[Path]) -> dict[str, Version]:
             for block in re.findall(r"\nBEGIN:VEVENT(\n.*?)\nEND:VEVENT", re.sub(r"\n[ \t]", "", text), re.DOTALL):
                 lines = _LINE.findall(block)
                 values = {key: value for key, _, value in lines}
-                if values.get("UID", "").endswith(UID_SUFFIX):
-                    versions.append((values["UID"], _version(values, max(zone for _, zone, _ in lines))))
+                if not values.get("UID", "").endswith(UID_SUFFIX):
+                    raise InputError("holds events that unionjax did not write.")
+                versions.append((values["UID"], _version(values, max(zone for _, zone, _ in lines))))
     return dict(sorted(versions, key=lambda item: item[1].sequence or 0))
 
 

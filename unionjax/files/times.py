@@ -21,13 +21,12 @@ FOREVER = to_minute(datetime(3000, 1, 1))
 """Later times, such as 9999-12-31 for "until further notice", count as this one, which fits 32 bits."""
 
 _CLOCK = r"\d{1,2}(?:[:.h]\d\d(?::\d\d(?:[.,]\d+)?)?|h)?(?: ?[ap]\.?m\.?)?"
-_ORDERLESS = r"(?P<first>\d{1,2})[-/.] ?(?P<second>\d{1,2})[-/.] ?(?P<year>\d{4}|\d\d)"
 _DATES = [
     re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? )?{date}(?:(?:t|,? |,? at )(?P<clock>{_CLOCK}))?")
     for date in (
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d{1,2})[-/.月] ?(?P<day>\d{1,2})[.日]?",
         r"(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)",
-        _ORDERLESS,
+        r"(?P<first>\d{1,2})[-/.] ?(?P<second>\d{1,2})[-/.] ?(?P<year>\d{4}|\d\d)",
         r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?[- ](?P<month>[a-z]{3,})[.,]?[- ](?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,})\.? (?P<day>\d{1,2})(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
@@ -38,7 +37,8 @@ _WRITE_ISO = "Write it as 2027-03-08 or 2027-03-08 09:30"
 
 def proves_day_first(texts: Iterable[str]) -> bool | None:
     """The order of day and month, if some of these dates can be read only one way and none only the other."""
-    dates = (match for text in texts for match in re.finditer(rf"(?<![\d:]){_ORDERLESS}", text))
+    typed = (fold(item) for text in texts if not text[:4].isdecimal() for item in items(text))
+    dates = [date for date in map(_match_date, typed) if date and "first" in date]
     orders = {int(date["first"]) > 12 for date in dates if (int(date["first"]) > 12) != (int(date["second"]) > 12)}
     return orders.pop() if len(orders) == 1 else None
 
@@ -47,10 +47,9 @@ def proves_day_first(texts: Iterable[str]) -> bool | None:
 def moment(text: str, *, closing: bool = False, day_first: bool | None = None) -> int:
     """The minute of a date with or without a time. A bare date that is `closing` a span includes that day."""
     typed = fold(text)
-    match = next(filter(None, (pattern.fullmatch(typed) for pattern in _DATES)), None)
-    if match is None:
+    parts = _match_date(typed)
+    if parts is None:
         raise InputError(f"{text!r} {_why_not_a_date(typed)}.")
-    parts = match.groupdict()
     day, month = _day_and_month(text, parts, day_first)
     year = int(parts["year"]) + 2000 * (len(parts["year"]) == 2)
     try:
@@ -60,6 +59,10 @@ def moment(text: str, *, closing: bool = False, day_first: bool | None = None) -
     if year < FIRST_YEAR:
         raise InputError(f"{text!r} is before {FIRST_YEAR}. Check the year.")
     return min(FOREVER, midnight + (_time_of_day(parts["clock"]) if parts["clock"] else DAY * closing))
+
+
+def _match_date(typed: str) -> dict[str, str] | None:
+    return next((match.groupdict() for pattern in _DATES if (match := pattern.fullmatch(typed))), None)
 
 
 def _why_not_a_date(typed: str) -> str:

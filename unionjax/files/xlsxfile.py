@@ -34,7 +34,7 @@ class Workbook:
 
     def read_grid(self, name: str, layout: Layout) -> list[list[str]]:
         with _reading(""):
-            computed = self._computed.get_sheet_by_name(name)
+            computed = self._computed.get_sheet_by_name(name, load_merged_cells=True)
             results = computed.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
             layout.check_size(sum(map(any, results)) - HEADER_WITHIN)  # before the slower of the two starts
             if not results:

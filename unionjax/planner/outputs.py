@@ -51,7 +51,9 @@ class Outputs:
         try:
             self._announced |= ics.read_versions(calendars)
         except InputError as error:
-            raise InputError(f"{error} As it is an earlier plan's calendar, you can also move it away.") from None
+            raise InputError(
+                f"{error} A plan continues from the calendar of that name; if it is none, move it away."
+            ) from None
 
     def write(self, plan: Plan) -> list[Path]:
         """Write the plan's files, after dated copies of any schedule that they replace."""
