@@ -171,6 +171,10 @@ def test_bad_resources_are_refused_with_the_cause(refusal, rows, cause):
     assert cause in refusal(resources=f"id,kind,group,quantity,parts\n{rows}")
 
 
+def test_a_closure_of_nothing_is_refused(refusal):
+    assert "names nothing" in refusal(closures="resource,start,end\n;,2027-03-08,2027-03-08")
+
+
 def test_a_faulty_row_raises_no_second_fault_where_it_is_named(refusal):
     message = refusal(f"{HEADER},venue,after\na,?,2027-03-08,2027-03-08\nb,{ROW},x,a", "id,kind\nx,room")
     assert message.startswith("2 things to fix")

@@ -76,6 +76,7 @@ def test_weekly_hours_in_every_usual_form(text):
 def test_hours_run_past_midnight_and_round_the_week():
     assert weekly_hours("Sun 18:00-02:00").spans == ((WEEK - 360, WEEK + 120),)
     assert weekly_hours("Sat-Mon").spans == ((0, DAY), (5 * DAY, WEEK))
+    assert weekly_hours("Sun 24:00-02:00").spans == ((0, 120),)
     assert weekly_hours("00:00-24:00") == ALWAYS
 
 

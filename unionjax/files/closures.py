@@ -32,6 +32,8 @@ def read_closures(table: Table, names: Names) -> tuple[Closure, ...]:
             continue
         if values["end"] <= values["start"]:
             row.fault("end", f"{row.text('end')!r} is not after the start, {row.text('start')!r}. Correct one.")
+        if values.get("resource") == ():
+            row.fault("resource", "names nothing. Write an id, a group or *.")
         closures += [Closure(**values | {"resource": name}) for name in values.get("resource", ())]
     return tuple(closures)
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, product
 
 from unionjax.errors import InputError
 from unionjax.files.cells import fold, format_list, items
-from unionjax.problem.clock import ALWAYS, DAY, WeeklyHours, join, to_datetime, to_minute
+from unionjax.problem.clock import ALWAYS, DAY, WEEK, WeeklyHours, join, to_datetime, to_minute
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = (
@@ -118,7 +118,9 @@ def weekly_hours(text: str) -> WeeklyHours:
         if match is None:
             raise InputError(f"{item!r} is not weekly hours. Write them as Mon-Fri 08:00-12:00; Sat 10:00-14:00.")
         times = [_opening(*ends) for ends in re.findall(_SPAN, match["times"])] or [(0, DAY)]
-        spans += [(day * DAY + a, day * DAY + b) for day in _weekdays(match["days"] or "daily") for a, b in times]
+        for day, (opens, closes) in product(_weekdays(match["days"] or "daily"), times):
+            start = (day * DAY + opens) % WEEK  # Sunday 24:00 is Monday
+            spans.append((start, start + closes - opens))
     return WeeklyHours(tuple(join(spans))) if spans else ALWAYS
 
 

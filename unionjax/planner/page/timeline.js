@@ -119,7 +119,7 @@ function bar(booking, resource) {
   const isPart = resource.kind === "venue" && booking.venue !== resource.id;
   const units = booking.resources.find(([name]) => name === resource.id)?.[1] ?? 1;
   const title = [nameOf(booking), span(booking.start, booking.end), booking.venue, staffing(booking)].filter(Boolean);
-  const text = `${units > 1 ? `${units} × ` : ""}${nameOf(booking)}`;
+  const text = nameOf(booking) + (units > 1 ? ` × ${units}` : "");
   const node = el("button", { className: "bar", title: title.join("\n"), onclick: () => select(booking.id) });
   node.append(el("span", {}, text));
   node.dataset.id = booking.id;
