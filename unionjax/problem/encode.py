@@ -171,9 +171,10 @@ def encode(problem: ProblemSpec) -> tuple[Problem, Legend]:
     closures = _closure_table(problem, catalogue, axis, lookback)
     known = [closure for closure in problem.closures if closure.announced is None]
     closed_venues, closed_units = catalogue.closed(axis, axis.grid.days, known)
+    margins = ~axis.row([problem.horizon], axis.grid.days)  # they are there for the frames, and count as no open time
     arrays = Problem(
         grid=axis.grid,
-        resources=catalogue.resources(closed_venues, closed_units),
+        resources=catalogue.resources(closed_venues | margins, closed_units | margins),
         closed_venues=closed_venues,
         closed_units=closed_units,
         hours=np.stack([axis.week(weekly) for weekly in hours]),
@@ -194,7 +195,8 @@ def _axis(problem: ProblemSpec) -> tuple[Axis, int]:
     held = [(a.window[0] - a.setup, max(a.window[1], a.window[0] + 1) + a.teardown) for a in activities]
     first, last = np.array([(start // DAY, (end - 1) // DAY) for start, end in held]).T
     lookback = int(np.minimum(last - first, [-(-(a.setup + a.duration + a.teardown) // DAY) for a in activities]).max())
-    monday = (min(int(first.min()), problem.horizon[0] // DAY) - lookback) // 7 * 7
+    first_named = min([problem.horizon[0], *(a.preferred for a in activities if a.preferred is not None)]) // DAY
+    monday = (min(int(first.min()), first_named) - lookback) // 7 * 7
     frame_days = int((last - first).max()) + 1 + lookback
     days = max(int(last.max()), problem.horizon[1] // DAY) - monday + frame_days
     could_begin = np.cumsum(
@@ -242,14 +244,17 @@ def _activity_table(
 ) -> Table[Activity]:
     activities = activities or [_PADDING]
     index = {a.id: row for row, a in enumerate(activities)}
-    later, last_of_series, previous = defaultdict(list), dict[str, int](), []
-    for row, a in enumerate(activities):
+    later = defaultdict(list)
+    for a in activities:
         for before in a.after:
             later[before].append(a.id)
-        previous.append(last_of_series.get(a.series, -1) if a.series else -1)
-        last_of_series[a.series] = row
     staged = _stage(activities, later, opening)
     needs = _padded([catalogue.needs(a.needs) for a in activities], (0, 0))
+
+    def later_rows(a: spec.Activity) -> list[int]:
+        """Observations show whether the first is -1, so only a stage that is requested with `a` may stand there."""
+        known = [index[name] for name in later[a.id] if staged[name].arrival == staged[a.id].arrival]
+        return (known or [-1]) + [index[name] for name in later[a.id] if staged[name].arrival > staged[a.id].arrival]
 
     def uses(a: spec.Activity) -> np.ndarray:
         venues = [""] if a.venue is None else catalogue.problem.suitable_venues(a)
@@ -282,10 +287,22 @@ def _activity_table(
             counts=needs[..., 1],
             stage=column(lambda a: staged[a.id].stage),
             earlier=_padded([sorted(index[name] for name in a.after) for a in activities], -1),
-            later=_padded([[index[name] for name in later[a.id]] for a in activities], -1),
-            previous=np.array(previous, np.int32),
+            later=_padded([later_rows(a) for a in activities], -1),
+            previous=_previous(activities, staged),
         )
     )
+
+
+def _previous(activities: Sequence[spec.Activity], staged: dict[str, _Staged]) -> np.ndarray:
+    """For each occurrence, the row that it should resemble: the last with the same needs that is known by then."""
+    previous, alike = np.full(len(activities), -1, np.int32), defaultdict[Any, list[int]](list)
+    for row, a in enumerate(activities):
+        if a.series:
+            rows = alike[a.series, frozenset(a.needs)]
+            known = (r for r in reversed(rows) if staged[activities[r].id].arrival <= staged[a.id].arrival)
+            previous[row] = next(known, -1)
+            rows.append(row)
+    return previous
 
 
 def _closure_table(problem: ProblemSpec, catalogue: Catalogue, axis: Axis, lookback: int) -> Table[Closure]:
