@@ -1,6 +1,6 @@
 """Sets of time slots as Python integers, where bit i stands for the i-th slot from some origin."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,24 +32,30 @@ def run_starts(free: int, length: int) -> int:
     return free & free >> (length - checked)
 
 
-def members(bits: int) -> Iterator[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest
+def has(bits: int, slot: int) -> bool:
+    return bool(bits >> slot & 1)
+
+
+def lowest(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1
 
 
 def nearest(bits: int, slot: int) -> int:
     """The member of a non-empty set that is closest to `slot`; the earlier of two."""
     cut = max(0, min(slot, bits.bit_length()))
     below, above = bits & ones(cut), bits >> cut
-    before, after = below.bit_length() - 1, cut + (above & -above).bit_length() - 1
+    before, after = below.bit_length() - 1, cut + lowest(above)
     return before if below and (not above or slot - before <= after - slot) else after
 
 
 def to_array(bits: int) -> NDArray[np.intp]:
     packed = np.frombuffer(bits.to_bytes((bits.bit_length() + 7) // 8, "little"), np.uint8)
     return np.unpackbits(packed, bitorder="little").nonzero()[0]
+
+
+def to_spans(bits: int) -> list[Span]:
+    edges = to_array(bits ^ bits << 1).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def add(digits: list[int], slots: int, amount: int) -> list[int]:

@@ -1,6 +1,9 @@
 """A plan in the making, and the one authority on what is free."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
 
 from unionjax.planner import bits
 from unionjax.planner.diary import Diary, Hold
@@ -36,6 +39,7 @@ class Board:
         return held + [(unit, (start, end, task.number, units)) for unit, units in place.crew]
 
     def put(self, task: Task, place: Place) -> None:
+        assert self.places[task.number] is None
         for unit, hold in self.holds(task, place):
             self.diaries[unit].take(hold)
         self.places[task.number] = place
@@ -50,19 +54,6 @@ class Board:
             self.places[task.number] = None
             self._recount(task)
         return place
-
-    def arrange(self, places: Mapping[int, Place | None]) -> None:
-        """Move several tasks at once to places that are legal together."""
-        moving = [(self.tasks[number], place) for number, place in places.items() if place != self.places[number]]
-        for task, _ in moving:
-            self.lift(task)
-        for task, place in moving:
-            if place is not None:
-                self.put(task, place)
-
-    def lift_lost(self) -> None:
-        for number in sorted(self.lost):
-            self.lift(self.tasks[number])
 
     def _recount(self, task: Task) -> None:
         changed = [task]
@@ -98,6 +89,16 @@ class Board:
         for venue in task.venues if starts else ():
             if found := starts & self.venue_starts(task, venue, first, count):
                 yield venue, found
+
+    def free_places(self, task: Task, first: int, last: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The start and the venue of every opening from `first` to `last` that keeps the stages in order."""
+        first, last = self.bounds(task, first, last)
+        count, venues, packed = max(1, last - first + 1), [], 0
+        for venue, starts in self.openings(task, first, last):
+            packed |= starts << count * len(venues)
+            venues.append(venue)
+        index, offsets = np.divmod(bits.to_array(packed), count)
+        return first + offsets, np.array(venues, np.intp)[index]
 
     def timely_starts(self, task: Task, first: int, count: int) -> int:
         within_hours = bits.run_starts(task.hours.read(first, count + task.length - 1), task.length)
@@ -187,6 +188,17 @@ class Board:
                 return None
             reach *= 8
 
+    def is_closed(self, task: Task, place: Place) -> bool:
+        """Whether a closure or opening hours rule out a place."""
+        held = self.holds(task, place)
+        return not all(self.diaries[unit].is_usable(hold[0], hold[1] - hold[0]) for unit, hold in held)
+
+    def lift_lost(self, tasks: Iterable[Task]) -> None:
+        """Clear away those whose earlier stage is unplaced."""
+        for task in tasks:
+            if task.number in self.lost:
+                self.lift(task)
+
     def is_ready(self, task: Task) -> bool:
         """Whether all its earlier stages are booked."""
         return self.lost.isdisjoint(task.earlier)
@@ -229,7 +241,7 @@ class Board:
             return []
         if diary.quantity == 1:
             return [[hold[2] for hold in diary.holds(start, start + length)]]
-        short = start + next(bits.members(~diary.free(start, length, units)))
+        short = start + bits.lowest(~diary.free(start, length, units))
         return [[hold[2]] for hold in diary.holds(short, short + 1)]
 
 

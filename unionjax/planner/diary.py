@@ -59,7 +59,6 @@ class Stock(Diary):
 
     def __init__(self, usable: Row, quantity: int, lent: Sequence[Hold] = ()) -> None:
         super().__init__(usable, quantity)
-        self.lent = lent
         self._in_use = [Row() for _ in range((quantity + sum(hold[3] for hold in lent)).bit_length())]
         for start, end, _, units in lent:
             self._count(start, end, units)

@@ -25,9 +25,10 @@ def fill(board: Board, tasks: Iterable[Task]) -> None:
 def _put(board: Board, task: Task, usual: dict[str, tuple[Task, Place]]) -> None:
     series = task.activity.series
     target, like = task.first if task.preferred is None or task.later else task.preferred, None
-    if series and series not in usual:
+    if series and series not in usual:  # some occurrence may have been booked before this call
         booked = ((other, board.places[other.number]) for other in board.model.series[series])
-        usual.update({series: (other, place) for other, place in booked if place})
+        if found := next(((other, place) for other, place in booked if place), None):
+            usual[series] = found
     if series in usual:
         sibling, like = usual[series]
         target = like.start - sibling.day + task.day

@@ -100,7 +100,13 @@ class Model:
     def place(self, booking: Booking) -> Place:
         """A booking in the model's terms, legal or not, less the resources that no longer exist."""
         crew = sorted((self.numbers[name], units) for name, units in booking.resources if name in self.numbers)
-        return Place(booking.start // self.slot, self.numbers.get(booking.venue, NO_VENUE), tuple(crew))
+        venue = self.numbers.get(booking.venue, NO_VENUE)
+        return Place(booking.start // self.slot, venue if venue in self.footprints else NO_VENUE, tuple(crew))
+
+    def usable_by(self, task: Task) -> set[int]:
+        """Every resource that a task might take."""
+        rooms = (self.footprints[venue] for venue in task.venues)
+        return set(task.named).union(*rooms, *(pool.members for pool in task.pools))
 
     def _numbered(self, names: Iterable[str]) -> tuple[int, ...]:
         return tuple(self.numbers[name] for name in names)
@@ -118,7 +124,7 @@ class Model:
             if booking.end + activity.teardown <= horizon:
                 continue
             buffered = self._slots((booking.start - activity.setup, booking.end + activity.teardown))
-            for unit in self.footprints.get(place.venue, ()):
+            for unit in self.footprints[place.venue]:
                 holds[unit].append((*buffered, holder, 1))
             for unit, units in place.crew:
                 holds[unit].append((*self._slots((booking.start, booking.end)), holder, units))

@@ -2,33 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
 
+from unionjax.planner import search
 from unionjax.planner.board import Board
-from unionjax.planner.first_fit import fill
+from unionjax.planner.budget import Budget
+from unionjax.planner.changes import Change, changes
+from unionjax.planner.explain import Explainer
 from unionjax.planner.model import Model
+from unionjax.planner.repair import Repair, restore
 from unionjax.problem.spec import Booking, ProblemSpec, Schedule
 
-
-@dataclass(frozen=True)
-class Change:
-    id: str
-    kind: Literal["added", "moved", "reassigned", "dropped"]
-    before: Booking | None
-    after: Booking | None
-    why: str
+__all__ = ["Change", "Progress", "Solution", "solve"]
 
 
 @dataclass(frozen=True)
 class Solution:
     schedule: Schedule
-    reasons: dict[str, str]
-    changes: list[Change]
+    reasons: dict[str, str]  # for each unplaced id, what blocks it and the nearest free alternative
+    changes: list[Change]  # from the previous plan; empty if there was none
     interrupted: bool
 
 
 @dataclass(frozen=True)
 class Progress:
+    """The best plan so far."""
+
     seconds: float
     unplaced: int
     unplaced_weight: int
@@ -45,14 +43,38 @@ def solve(
     progress: Callable[[Progress], None] | None = None,
     start: Schedule | None = None,
 ) -> Solution:
-    booked = {name: b for name, b in sorted((previous or start or {}).items()) if b and name in spec.activity}
-    started = {name: b for name, b in booked.items() if b.start < now}
-    board = Board(Model(spec, now, booked, started))
-    for task in board.tasks:
-        if task.activity.id in booked and board.is_ready(task):
-            old = board.model.place(booked[task.activity.id])
-            if place := board.fit(task, *old):
-                board.put(task, place)
-    fill(board, board.tasks)
-    schedule = started | board.schedule()
-    return Solution(schedule, {a.id: "no free place" for a in spec.activities if a.id not in schedule}, [], False)
+    """Place the pins, then as much weight as possible, then everything near its preferred time.
+
+    Args:
+        now: Nothing new starts before this minute.
+        previous: The announced plan to repair. None stands for a row that was listed as unplaced, and an activity
+            that is absent is a new request.
+        seconds: When to stop searching, unless nothing can improve before then. Ctrl-C stops it early.
+        iterations: A budget to use in place of `seconds`. The same seed then gives the same plan.
+        start: A first plan to improve, in place of first fit. Whatever is illegal in it is planned afresh.
+    """
+    if previous is not None and start is not None:
+        raise ValueError("A repair starts from the previous plan: give `previous` or `start`, not both.")
+    budget = Budget(seconds, iterations)
+    with budget.catching_ctrl_c():
+        known = {name: b for name, b in sorted((previous or start or {}).items()) if b and name in spec.activity}
+        started = {name: booking for name, booking in known.items() if previous and booking.start < now}
+        ahead = {name: booking for name, booking in known.items() if booking.start >= now}
+        board = Board(Model(spec, now, known, started))
+        if progress is not None:
+            budget.listener = lambda elapsed: progress(_progress(board, elapsed))
+        repair = None if previous is None else Repair(board, previous, budget)
+        if repair is None:
+            restore(board, ahead)
+            search.plan(board, board.tasks, budget, seed)
+        else:
+            repair.run(seed)
+        budget.report(always=True)
+        schedule, explainer = dict(sorted((started | board.schedule()).items())), Explainer(board)
+        reasons = {board.tasks[n].activity.id: explainer.reason(board.tasks[n]) for n in sorted(board.lost)}
+        changed = [] if repair is None else changes(repair, schedule, explainer)
+        return Solution(schedule, reasons, changed, budget.interrupted)
+
+
+def _progress(board: Board, seconds: float) -> Progress:
+    return Progress(seconds, len(board.lost), sum(board.tasks[number].activity.weight for number in board.lost))

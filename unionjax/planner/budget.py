@@ -1,0 +1,73 @@
+"""When search must stop: out of time, out of iterations, or told to by Ctrl-C."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+REPORT_EVERY = 0.25  # seconds
+
+
+class Budget:
+    """Given `iterations`, the clock decides nothing, so that a run can be repeated."""
+
+    def __init__(self, seconds: float, iterations: int | None = None) -> None:
+        self.repeatable = iterations is not None
+        self.interrupted = False
+        self.listener: Callable[[float], None] = lambda seconds: None
+        self._end = seconds if iterations is None else iterations
+        self._iterations = 0
+        self._began = time.monotonic()
+        self._next_report = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def left(self) -> float:
+        """In iterations if the run is repeatable, otherwise in seconds."""
+        return 0 if self.interrupted else max(0, self._end - (self._iterations if self.repeatable else self.seconds))
+
+    def spend(self, iterations: int = 1) -> bool:
+        """Count some work, and say whether more may follow."""
+        self._iterations += iterations
+        return self.left > 0
+
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[None]:
+        """Hold back all but a fraction of what is left."""
+        held = (1 - fraction) * self.left if self.left < float("inf") else 0
+        self._end -= held
+        try:
+            yield
+        finally:
+            self._end += held
+
+    def report(self, *, always: bool = False) -> None:
+        """Tell the listener, though not too often. Call it only while the board holds the best plan so far."""
+        if always or self.seconds >= self._next_report:
+            self._next_report = self.seconds + REPORT_EVERY
+            try:
+                self.listener(self.seconds)
+            except KeyboardInterrupt:
+                self.interrupted = True
+
+    @contextmanager
+    def catching_ctrl_c(self) -> Iterator[None]:
+        """Let Ctrl-C end the budget, since an exception could strike in the middle of a move. A second one raises."""
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            self.interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

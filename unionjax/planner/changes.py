@@ -1,0 +1,61 @@
+"""What a repair changed, and why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from unionjax.planner.explain import Explainer
+from unionjax.planner.model import Task
+from unionjax.planner.repair import Repair
+from unionjax.problem.spec import URGENT, Booking, Schedule
+
+Kind = Literal["added", "moved", "reassigned", "dropped"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """A booking is `moved` if its time or venue is new, and `reassigned` if only its people or equipment are."""
+
+    id: str
+    kind: Kind
+    before: Booking | None
+    after: Booking | None
+    why: str
+
+
+def changes(repair: Repair, schedule: Schedule, explainer: Explainer) -> list[Change]:
+    """In order of id."""
+    found, previous = [], repair.previous
+    for name in sorted({*previous, *schedule}):
+        before, after = previous.get(name), schedule.get(name)
+        if before is not None and before.start < repair.board.model.now:
+            continue
+        if kind := _kind(before, after):
+            found.append(Change(name, kind, before, after, _why(repair, explainer, name, previous)))
+    return found
+
+
+def _kind(before: Booking | None, after: Booking | None) -> Kind | None:
+    if before is None:
+        return None if after is None else "added"
+    if after is None:
+        return "dropped"
+    if (before.start, before.end, before.venue) != (after.start, after.end, after.venue):
+        return "moved"
+    return "reassigned" if dict(before.resources) != dict(after.resources) else None
+
+
+def _why(repair: Repair, explainer: Explainer, name: str, previous: Mapping[str, Booking | None]) -> str:
+    task, before = repair.board.model.task.get(name), previous.get(name)
+    if task is None:
+        return "it is no longer in the problem"
+    if before is None:
+        return "a place became free" if name in previous else "a new request"
+    if task.number in repair.made_room_for and task.number not in repair.displaced:
+        return f"to make room for {_describe(repair.made_room_for[task.number])}"
+    return explainer.fault(task, before)
+
+
+def _describe(request: Task) -> str:
+    activity = request.activity
+    return f"{'pinned ' if activity.pinned else 'urgent ' if activity.priority == URGENT else ''}{activity.id}"

@@ -1,0 +1,167 @@
+"""Find room for one request by changing as few announced bookings as possible."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from unionjax.planner.board import Board, Places
+from unionjax.planner.budget import Budget
+from unionjax.planner.comfort import Comfort
+from unionjax.planner.model import Crew, Place, Task
+from unionjax.planner.trial import Trial
+
+# Any change to a booking outweighs what kind of change it is, and a new time outweighs a new room and crew.
+CHANGE, NEW_TIME, NEW_CREW, NEW_VENUE = 1000, 30, 2, 1
+WIDEST = 3000  # places looked at for the request itself
+NEAREST, BRANCHES = 300, 8  # places looked at, and tried, for a task that was ejected
+MOST_STEPS = 20_000  # places looked at in one search for a chain
+
+
+@dataclass(frozen=True)
+class Way:
+    """Places to give some tasks, and what that changes for the people who were told otherwise."""
+
+    cost: float
+    places: Places
+
+
+class Moves:
+    """A branch-and-bound search over chains of ejections, which leaves the board as it found it."""
+
+    def __init__(self, board: Board, announced: dict[int, Place], budget: Budget) -> None:
+        self.board, self.announced, self.budget = board, announced, budget
+        self.bare = Board(board.model)
+        self.comfort = Comfort(board)
+        self._chain: list[int] = []
+        self._best = Way(np.inf, {})
+        self._steps = 0
+
+    def cost(self, task: Task, place: Place) -> float:
+        old = self.announced.get(task.number)
+        distance = abs(place.start - self.wish(task))
+        tie_break = distance / (distance + 100)
+        if old is None or old == place:
+            return tie_break
+        kinds = NEW_TIME * (place.start != old.start) + NEW_VENUE * (place.venue != old.venue)
+        return CHANGE + kinds + NEW_CREW * (place.crew != old.crew) + tie_break
+
+    def wish(self, task: Task) -> int:
+        if old := self.announced.get(task.number):
+            return old.start
+        if task.for_pin:
+            return task.last  # a pin's stages are placed backwards, so each leaves room for those before it
+        return self.comfort.wish(task)
+
+    def like(self, task: Task) -> Place | None:
+        return self.announced.get(task.number) or self.comfort.usual(task)
+
+    def free_place(self, task: Task) -> Place | None:
+        """The free place that changes least."""
+        wish, like = self.wish(task), self.like(task)
+        return (like and self.board.fit(task, *like)) or self.board.nearest(task, wish, like)
+
+    def find(self, task: Task, others: int, request: Task) -> Way | None:
+        """The cheapest way found to place a task that moves at most so many others, on behalf of `request`.
+
+        If one move of one other task is enough, it is found.
+        """
+        self._best, self._steps = Way(np.inf, {}), 0
+        self._extend([task], others, 0.0, request, {})
+        self.budget.spend(1 + self._steps // 10)
+        return self._best if self._best.places else None
+
+    def _extend(self, queue: list[Task], others: int, cost: float, request: Task, retime: dict[int, bool]) -> None:
+        board = self.board
+        if not queue:
+            self._best = Way(cost, {number: board.places[number] for number in self._chain})
+            return
+        task, *rest = queue
+        at_least = CHANGE * sum(waiting.number in self.announced for waiting in rest)
+        for place, ejected in self._options(task, others, request, retime.get(task.number, True)):
+            total = cost + self.cost(task, place) - sum(self.cost(board.tasks[n], old) for n, old in ejected.items())
+            if total + at_least + CHANGE * len(ejected.keys() & self.announced.keys()) >= self._best.cost:
+                continue
+            may = {number: self._may_retime(board.tasks[number], request) for number in ejected}
+            trial = Trial(board)
+            trial.arrange({**dict.fromkeys(ejected), task.number: place})
+            self._chain.append(task.number)
+            self._extend(
+                [*rest, *(board.tasks[n] for n in ejected)], others - len(ejected), total, request, retime | may
+            )
+            self._chain.pop()
+            trial.undo()
+
+    def _options(
+        self, task: Task, others: int, request: Task, retime: bool
+    ) -> Iterator[tuple[Place, dict[int, Place]]]:
+        """Places for a task, free ones first, each with the tasks that it would eject and where those are."""
+        place = self.free_place(task)
+        if place and (retime or place.start == self.wish(task)):
+            yield place, {}
+        if not others or (self._chain and self._steps > MOST_STEPS):
+            return
+        found = self.clearings(task, others, NEAREST if self._chain else WIDEST, retime=retime)
+        found = [(place, ejected) for place, ejected in found if ejected]
+        found.sort(key=lambda option: (len(option[1]), self.cost(task, option[0])))
+        tried = set()
+        for place, ejected in found:
+            if others > 1 and self._steps > MOST_STEPS:
+                return
+            if self._chain and (frozenset(ejected) in tried or len(tried) == BRANCHES):
+                continue
+            tried.add(frozenset(ejected))
+            self._steps += 20 * len(ejected)
+            yield place, ejected
+
+    def clearings(
+        self, task: Task, most: int, limit: int, *, retime: bool = True
+    ) -> list[tuple[Place, dict[int, Place]]]:
+        """The places, of the `limit` nearest to its wish, that a task gets if at most so many others leave."""
+        wish, like = self.wish(task), self.like(task)
+        starts, venues = self.bare.free_places(task, *((task.first, task.last) if retime else (wish, wish)))
+        nearest = np.argsort(np.abs(starts - wish), kind="stable")[:limit]
+        self._steps += len(nearest)
+        found = []
+        for start, venue in zip(starts[nearest].tolist(), venues[nearest].tolist(), strict=True):
+            leaving = self.board.clashes(task, start, venue)
+            for crew, ejected in self._crews(task, start, like.crew if like else (), leaving, most):
+                found.append((Place(start, venue, crew), ejected))
+        return found
+
+    def _crews(
+        self, task: Task, start: int, liked: Crew, leaving: set[int], most: int
+    ) -> list[tuple[Crew, dict[int, Place]]]:
+        """The crews to be had once these tasks have left, and if there is none, once some more have."""
+        board = self.board
+        if len(leaving) > most or any(map(self._is_fixed, leaving)):
+            return []
+        ejected = {number: place for number in sorted(leaving) if (place := board.places[number])}
+        crew = board.crew(task, start, liked)
+        if crew is not None and (crew == liked or not liked):
+            return [(crew, ejected)]
+        trial = Trial(board)
+        trial.arrange(dict.fromkeys(ejected))
+        crew = board.crew(task, start, liked)
+        choices = board.rivals(task, start) if crew is None else []
+        trial.undo()
+        self._steps += 5
+        if crew is not None:
+            return [(crew, ejected)]
+        choices = [group for group in choices if not any(map(self._is_fixed, group))]
+        choices.sort(key=lambda group: sum(board.tasks[number].value for number in group))
+        # Try every way for the last task to leave, but only the cheapest before that, or the ways would multiply.
+        branches = choices if most - len(leaving) <= 1 or not leaving else choices[:1]
+        return [found for group in branches for found in self._crews(task, start, liked, leaving.union(group), most)]
+
+    def _is_fixed(self, number: int) -> bool:
+        pinned = self.board.tasks[number].activity.pinned
+        return number in self._chain or (pinned and self.board.places[number] == self.announced.get(number))
+
+    def _may_retime(self, task: Task, request: Task) -> bool:
+        old, place = self.announced.get(task.number), self.board.places[task.number]
+        if old is None or place is None or place.start != old.start or request.for_pin:
+            return True
+        if request.number in task.earlier and request.number in self.announced:
+            return True  # it would be lost with its earlier stage otherwise
+        return task.activity.priority <= request.activity.priority and not task.for_pin

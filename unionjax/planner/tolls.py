@@ -1,0 +1,190 @@
+"""Find the place whose occupants are cheapest to eject, in a few array operations whatever the number of places."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unionjax.planner import bits
+from unionjax.planner.arena import Arena
+from unionjax.planner.model import Crew, Place, Task
+from unionjax.planner.trial import Trial
+from unionjax.problem.clock import DAY
+
+REACH = 5 * DAY
+NOISE_SAMPLES = 4096
+
+Indices = NDArray[np.intp]
+Costs = NDArray[np.float64]
+Bias = Callable[[Task, Indices, Indices], Costs]
+"""What a task dislikes about each of some starts and venues, in the unit of the prices."""
+
+
+@dataclass(frozen=True, slots=True)
+class Menu:
+    """The places that a task could have if every movable task made way. Indices point into the flattened table."""
+
+    starts: Indices  # (places,)
+    venues: Indices  # (places,)
+    bias: Costs  # (places,)
+    begun: Indices  # (places,)
+    ended: Indices  # (places,)
+    named_begun: Indices  # (named resources, distinct starts)
+    named_ended: Indices  # (named resources, distinct starts)
+    start_index: Indices  # (places,) into the distinct starts
+
+
+class Tolls(Trial):
+    """Running totals of the prices of the placed tasks, over the days around one slot.
+
+    For each venue or person, `begun[t]` sums the holds that start before t and `ended[t]` those that are over by t.
+    Clearing [a, b) then costs `begun[b] - ended[a]`. The table only guides: the board decides what is legal.
+    """
+
+    def __init__(self, arena: Arena, centre: int, price: Callable[[int], float], bias: Bias, noise: float) -> None:
+        super().__init__(arena.board)
+        self.arena, self.price, self.bias = arena, price, bias
+        reach = REACH // arena.board.model.slot
+        self.first, self.last = centre - reach, centre + reach
+        self.origin, self.width = self.first - arena.longest, 2 * (reach + arena.longest) + 1
+        self._table = np.zeros((16, 2, self.width))
+        self._rows: dict[int, int] = {}
+        self._watchers: dict[int, list[int]] = defaultdict(list)
+        self._paid: dict[int, float] = {}
+        self._menus: dict[int, Menu] = {}
+        self._noise = np.random.default_rng(arena.rng.getrandbits(32)).random(NOISE_SAMPLES) * noise
+
+    def put(self, task: Task, place: Place) -> None:
+        super().put(task, place)
+        paid = self._paid[task.number] = self.price(task.number)
+        self._charge(task, place, paid)
+
+    def lift(self, task: Task) -> Place | None:
+        if place := super().lift(task):
+            self._charge(task, place, -self._paid.pop(task.number, 0))
+        return place
+
+    def reprice(self, tasks: Iterable[Task]) -> None:
+        """A placed task is charged what its price was when it was put down, until this is called."""
+        for task in tasks:
+            if place := self.board.places[task.number]:
+                price = self.price(task.number)
+                self._charge(task, place, price - self._paid.get(task.number, 0))
+                self._paid[task.number] = price
+
+    def insert(self, task: Task, limit: float, avoid: Place | None = None) -> list[Task] | None:
+        """Put a task in its cheapest place and return those it ejected, unless they are worth more than `limit`."""
+        board, comfort = self.board, self.arena.comfort
+        usual = comfort.usual(task)
+        sticks_out = task.first < self.first or task.last > self.last
+        if sticks_out and (place := board.nearest(task, comfort.wish(task), usual)) and not self._covers(place):
+            self.put(task, place)
+            return []
+        menu = self._menu(task)
+        if not len(menu.starts):
+            return None
+        costs = self._costs(task, menu)
+        if avoid is not None:
+            costs[(menu.starts == avoid.start) & (menu.venues == avoid.venue)] = costs.max()
+        best = costs.argmin()
+        if costs[best] > limit:
+            return None
+        start, liked = menu.starts.item(best), usual.crew if usual else ()
+        if board.crew(task, start) is None:
+            # Groups and counted equipment are not in the table, so guess what it costs to free them.
+            best = (costs + self._unstaffed(task, menu) * self.arena.rng.random() * self.price(task.number)).argmin()
+            start = menu.starts.item(best)
+        return self._take(task, start, menu.venues.item(best), limit, liked)
+
+    def _covers(self, place: Place) -> bool:
+        return self.first <= place.start <= self.last
+
+    def _take(self, task: Task, start: int, venue: int, limit: float, liked: Crew) -> list[Task] | None:
+        board = self.board
+        ejected = {number: self.lift(board.tasks[number]) for number in board.clashes(task, start, venue)}
+        while (crew := board.crew(task, start, liked)) is None:
+            choices = [group for group in board.rivals(task, start) if self.arena.movable.issuperset(group)]
+            cheapest = min(choices, key=lambda group: sum(map(self.price, group)) * (1 + self.arena.rng.random()))
+            ejected |= {number: self.lift(board.tasks[number]) for number in cheapest}
+        if sum(map(self.price, ejected)) > limit:
+            self.arrange(ejected)
+            return None
+        self.put(task, Place(start, venue, crew))
+        return [board.tasks[number] for number in ejected]
+
+    def _costs(self, task: Task, menu: Menu) -> Costs:
+        table, count = self._table, len(menu.starts)
+        costs = table.take(menu.begun) - table.take(menu.ended) + menu.bias
+        if len(menu.named_begun):
+            costs += (table.take(menu.named_begun) - table.take(menu.named_ended)).sum(axis=0).take(menu.start_index)
+        for number in task.earlier:
+            if place := self.board.places[number]:
+                costs += (menu.starts < place.start + self.board.tasks[number].length) * self.price(number)
+        for number in task.later:
+            if place := self.board.places[number]:
+                costs += (menu.starts > place.start - task.length) * self.price(number)
+        if len(self._noise) < 2 * count:
+            self._noise = np.resize(self._noise, 2 * count)
+        offset = int(self.arena.rng.random() * (len(self._noise) - count))
+        return costs + self._noise[offset : offset + count]
+
+    def _unstaffed(self, task: Task, menu: Menu) -> NDArray[np.bool_]:
+        first = max(task.first, self.first)
+        count = min(task.last, self.last) - first + 1
+        unstaffed = np.ones(count, bool)
+        unstaffed[bits.to_array(self.board.staffed_starts(task, first, count, bits.ones(count)))] = False
+        return unstaffed.take(menu.starts - first)
+
+    def _menu(self, task: Task) -> Menu:
+        if task.number not in self._menus:
+            self._menus[task.number] = self._make_menu(task)
+        return self._menus[task.number]
+
+    def _make_menu(self, task: Task) -> Menu:
+        bare = self.arena.bare
+        starts, venues = bare.free_places(task, max(task.first, self.first), min(task.last, self.last))
+        used, venue_index = np.unique(venues, return_inverse=True)
+        rows = np.array([self._row(venue) for venue in used.tolist()], np.intp)[venue_index]
+        people = [unit for unit, units in task.named.items() if units == bare.diaries[unit].quantity]
+        distinct, start_index = np.unique(starts, return_inverse=True)
+        at = 2 * self.width * rows + starts - self.origin
+        named_at = 2 * self.width * np.array([self._row(u) for u in people], np.intp)[:, None] + distinct - self.origin
+        return Menu(
+            starts=starts,
+            venues=venues,
+            bias=self.bias(task, starts, venues),
+            begun=at + task.length + task.teardown,
+            ended=at + self.width - task.setup,
+            named_begun=named_at + task.length,
+            named_ended=named_at + self.width,
+            start_index=start_index,
+        )
+
+    def _row(self, resource: int) -> int:
+        """Rows are made on first use, since a few days' search meets few of a large problem's resources."""
+        if resource not in self._rows:
+            row = self._rows[resource] = len(self._rows)
+            if row == len(self._table):
+                self._table = np.concatenate([self._table, np.zeros_like(self._table)])
+            units = self.board.model.footprints.get(resource, (resource,))
+            holds = {hold for u in units for hold in self.board.diaries[u].holds(self.origin, self.origin + self.width)}
+            for unit in units:
+                self._watchers[unit].append(row)
+            for start, end, number, _ in sorted(holds):
+                self._add(row, start, end, self._paid.setdefault(number, self.price(number)))
+        return self._rows[resource]
+
+    def _charge(self, task: Task, place: Place, amount: float) -> None:
+        watchers, end = self._watchers, place.start + task.length
+        for row in {row for unit in self.board.model.footprints[place.venue] for row in watchers[unit]}:
+            self._add(row, place.start - task.setup, end + task.teardown, amount)
+        for unit, _ in place.crew:
+            for row in watchers[unit]:
+                self._add(row, place.start, end, amount)
+
+    def _add(self, row: int, start: int, end: int, amount: float) -> None:
+        if end > self.origin:
+            self._table[row, 0, max(0, start - self.origin + 1) :] += amount
+            self._table[row, 1, end - self.origin :] += amount
