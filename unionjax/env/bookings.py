@@ -56,7 +56,7 @@ def book(
     )
 
     day = problem.grid.split(hold.held_start)[0]
-    line = jnp.argmin(state.diary[day].activity)
+    line = bits.first_from(~take(state.diary_lines, day), 0)
     is_first = before.first_start < 0
     booking = before.replace(
         status=BOOKED,
@@ -72,9 +72,8 @@ def book(
     state = state.replace(
         calendar=calendar.write(state.calendar, calendar.occupy(view, calendar.only_if(enabled, hold))),
         bookings=state.bookings.put(index, booking, enabled),
-        diary=state.diary.put((day, line), _entry(problem, index, activity, venue, hold), enabled),
     )
-    return state, enabled * cost
+    return _write_line(state, day, line, _entry(problem, index, activity, venue, hold), enabled), enabled * cost
 
 
 def unbook(state: State, index: Array, knocked_out: Array) -> tuple[State, Booking]:
@@ -86,9 +85,18 @@ def unbook(state: State, index: Array, knocked_out: Array) -> tuple[State, Booki
     state = state.replace(
         calendar=calendar.write(state.calendar, calendar.release(view, calendar.only_if(enabled, hold))),
         bookings=state.bookings.put(index, given_up, enabled),
-        diary=state.diary.put((problem.grid.split(hold.held_start)[0], booking.line), _free_line(problem), enabled),
     )
-    return state, booking
+    day = problem.grid.split(hold.held_start)[0]
+    return _write_line(state, day, booking.line, _free_line(problem), enabled), booking
+
+
+def _write_line(state: State, day: Array, line: Array, entry: Entry, enabled: Array) -> State:
+    """Fill a free line, or free a filled one."""
+    flipped = take(state.diary_lines, day) ^ bits.span(line, line + enabled, state.diary_lines.shape[-1])
+    return state.replace(
+        diary=state.diary.put((day, line), entry, enabled),
+        diary_lines=lax.dynamic_update_index_in_dim(state.diary_lines, flipped, day, 0, allow_negative_indices=False),
+    )
 
 
 def _entry(problem: Problem, index: Array, activity: Activity, venue: Array, hold: Hold) -> Entry:

@@ -16,7 +16,7 @@ from jax import Array, lax
 
 from unionjax.problem import bits
 from unionjax.problem.arrays import Activity, Pool, Problem
-from unionjax.problem.table import take
+from unionjax.problem.table import settled, take
 
 
 class Calendar(struct.PyTreeNode):
@@ -111,7 +111,14 @@ def only_if(enabled: Array, hold: Hold) -> Hold:
     return hold.replace(venues=hold.venues & enabled, amounts=hold.amounts * enabled)
 
 
+def seen_from(view: View, hold: Hold) -> Hold:
+    """Another activity's hold, in terms of this view's pools."""
+    same = view.pools.resource[..., None] == hold.resources.ravel()
+    return hold.replace(resources=view.pools.resource, amounts=jnp.where(same, hold.amounts.ravel(), 0).max(-1))
+
+
 def occupy(view: View, hold: Hold) -> View:
+    """The hold must be of the view's own pools, as for `release`."""
     return _change(view, hold, +1)
 
 
@@ -121,10 +128,10 @@ def release(view: View, hold: Hold) -> View:
 
 def _change(view: View, hold: Hold, sign: int) -> View:
     pools = view.pools
-    same = pools.resource[..., None] == hold.resources.ravel()
-    change = sign * jnp.where(same, hold.amounts.ravel(), 0).max(-1)
+    change = sign * hold.amounts
     # Taking n items moves a resource's rows up by n within the span, and fills the lowest n.
     source, members = pools.level - change, jnp.arange(change.shape[-1])
+    view = view.replace(units=settled(view.units))
     moved = jnp.take_along_axis(view.units, (members - change)[..., None], -2, mode="clip", wrap_negative_indices=False)
     moved = bits.select(source < 0, bits.ALL, bits.where(source < pools.quantity, moved))
     during, held = view.span(hold.start, hold.end), bits.where(hold.venues, view.span(hold.held_start, hold.held_end))

@@ -72,6 +72,7 @@ def begin(problem: Problem) -> State:
         calendar=calendar.empty(problem),
         bookings=bookings.no_bookings(problem),
         diary=bookings.empty_diary(problem),
+        diary_lines=jnp.zeros((problem.grid.days, bits.words_for(problem.grid.day_bookings)), jnp.uint32),
         queue=queue.line_up(problem.activities[:]),
         now=jnp.int32(-bits.FAR),
         next_closure=zero,
@@ -97,9 +98,11 @@ def answer(state: State, action: ArrayLike, weights: reward.Weights) -> tuple[St
     state = _turn_away(state, request, deferred, declined)
     state = disruptions.close(state, state.chore.closing)
     answered = decision.places | declined
-    state = state.replace(queue=queue.advance(state.queue, answered, deferred, jnp.where(knocked_out, displaced, -1)))
+    activity, returned = state.problem.activities[request], jnp.where(knocked_out, displaced, -1)
+    slots = knocked_out * (given_up.end - given_up.start) - answered * activity.duration
+    state = state.replace(queue=queue.advance(state.queue, answered, deferred, returned, slots))
 
-    value = reward.value(state.problem.activities[request], state.problem.grid, weights)
+    value = reward.value(activity, state.problem.grid, weights)
     moving = reward.move_cost(decision.moves & (decision.new_start == given_up.start), weights)
     request_loss = place_cost + deferred * weights.waiting + declined * value
     displaced_loss = (displaced >= 0) * (moving + new_cost - given_up.cost)

@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
     evicts: Array
     later: Array
     decline: Array
-    cost: Array  # the loss of this step
+    cost: Array  # the loss of this step; when making room, up to the terms for uneven load and irregular series
     nearest: Array  # the free place nearest to the preferred start, in the smallest venue
     hours_off: Array  # from the preferred time of day, over 8
     days_off: Array
@@ -120,12 +120,11 @@ def candidate_features(state: State, survey: Survey, weights: reward.Weights) ->
     }
     of_ways = _blocker_features(state, survey, excess, weights)
     action = jnp.arange(ACTIONS)
-    features = {name: jnp.pad(feature, (0, 2)) for name, feature in of_places.items()}
-    for name, feature in of_ways.items():
-        features[name] = features.get(name, 0) + jnp.pad(feature, (FREE_PLACES, 2))
-    features["cost"] += (action == LATER) * weights.waiting + (action == DECLINE) * reward.value(
-        activity, grid, weights
-    )
+    features = {name: jnp.where(action < LATER, feature, 0) for name, feature in of_places.items()}
+    by_action = jnp.pad(jnp.stack(list(of_ways.values())), ((0, 0), (FREE_PLACES, 2)))
+    features |= {name: features.get(name, 0) + feature for name, feature in zip(of_ways, by_action, strict=True)}
+    other_costs = (action == LATER) * weights.waiting + (action == DECLINE) * reward.value(activity, grid, weights)
+    features["cost"] += other_costs
     return Candidate(later=action == LATER, decline=action == DECLINE, nearest=action == 0, **features)
 
 
@@ -170,10 +169,10 @@ def _contention(state: State, survey: Survey) -> dict[str, Array]:
     long_gap = bits.any_set(
         by_day(bits.free_starts(places.free, round(LONG_GAP_HOURS / grid.slot_hours), grid.linked), grid)
     )
-    span_free, that_day = bits.is_set(places.venue_starts, slot[:, None]), take(day_free.T, day)
+    span_free, that_day = bits.columns(places.venue_starts, slot), take(day_free.T, day)
 
     offered = state.problem.resources.pools[activity.pools].offered.sum(-1)
-    free_units = bits.is_set(places.unit_starts, slot[:, None, None]).sum(-1)
+    free_units = bits.columns(places.unit_starts, slot).sum(-1)
     has_choice = offered > activity.counts
     return {
         "venue_size": 1 - larger.sum(-1) / jnp.maximum(rooms.sum(), 1),

@@ -11,7 +11,7 @@ from jax import Array
 from unionjax.env import bookings, calendar
 from unionjax.env.calendar import View
 from unionjax.env.places import Places, allowed_time, legal_places, pick_units
-from unionjax.env.shortlist import best_place, by_day
+from unionjax.env.shortlist import best_place, by_day, highest
 from unionjax.env.state import BOOKED, IMMOVABLE, State
 from unionjax.problem import bits
 from unionjax.problem.arrays import PIN_RANK, Activity
@@ -57,14 +57,14 @@ def _try_moving(state: State, activity: Activity, view: View, allowed: Array, pl
     problem, blocker, booking = state.problem, state.problem.activities[index], state.bookings[index]
     old_hold = bookings.hold_of(problem, blocker, booking)
 
-    view = calendar.release(view, old_hold)
+    view = calendar.release(view, calendar.seen_from(view, old_hold))
     opened = legal_places(problem, view, activity, allowed)
     opened = opened.replace(starts=opened.starts & ~places.starts)
     start, venue, fits = best_place(problem, activity, opened, activity.preferred)
     new_hold = calendar.booking_hold(problem, activity, start, venue, pick_units(state, view, activity, start))
 
     view = calendar.read(state.calendar, problem, blocker.frame, blocker.pools)
-    view = calendar.occupy(calendar.release(view, old_hold), new_hold)
+    view = calendar.occupy(calendar.release(view, old_hold), calendar.seen_from(view, new_hold))
     left = legal_places(problem, view, blocker, allowed_time(state, blocker))
     blocker_start, blocker_venue, can_move = best_place(problem, blocker, left, booking.start)
 
@@ -124,5 +124,5 @@ def _likely_blockers(state: State, activity: Activity, allowed: Array, places: P
     )
     movable = (entry.rank != IMMOVABLE) & (entry.start >= state.now) & bits.any_set(own & allowed)
     score = jnp.where(movable & (opens_gap | frees_people), score, -jnp.inf).ravel()
-    score, chosen = jax.lax.top_k(jnp.pad(score, (0, max(0, WAYS - len(score))), constant_values=-jnp.inf), WAYS)
+    score, chosen = highest(score, WAYS)
     return jnp.where(score > -jnp.inf, take(entry.activity.ravel(), chosen), -1)

@@ -49,7 +49,7 @@ class TaskPart(NamedTuple):
 class ResourcePart(NamedTuple):
     free: Array  # the rooms' free share of the time in its window
     suitable_free: Array
-    legal_starts: Array  # log hours' worth
+    leeway: Array  # log hours over which its start could slide
     first_free: Array  # where in its window the first legal start lies
     free_places: Array
     ways_to_make_room: Array
@@ -189,17 +189,18 @@ def _resource_part(state: State, survey: Survey, conflicts: Array) -> ResourcePa
     problem, activity, places, mask = state.problem, survey.activity, survey.places, state.offer.mask
     rooms, free = rooms_in_use(state), _free_in_window(state, survey, places.free)
     anywhere = bits.union(places.starts, 0)
+    leeway = bits.count(anywhere & bits.delay(anywhere, 1, problem.grid.linked)) * problem.grid.slot_hours
     first_free = places.origin + bits.first_from(anywhere, 0) - activity.earliest
     open_slots = jnp.sum(problem.resources.open_slots[: len(rooms)] * rooms)
     return ResourcePart(
         free=mean_where(free, rooms),
         suitable_free=mean_where(free, problem.suits(activity)),
-        legal_starts=jnp.log1p(jnp.minimum(bits.count(anywhere) * problem.grid.slot_hours, 36)) / 2,
+        leeway=jnp.log1p(jnp.minimum(leeway, 36)) / 2,
         first_free=jnp.minimum(first_free / jnp.maximum(activity.latest - activity.earliest, 1), 1),
         free_places=mask[:FREE_PLACES].mean(),
         ways_to_make_room=mask[FREE_PLACES:PLACES].mean(),
         backlog=jnp.log1p(jnp.minimum(queue.waiting(state.queue), 1000)) / 4,
-        backlog_load=jnp.minimum(queue.waiting_slots(state.queue) / jnp.maximum(open_slots, 1), 1),
+        backlog_load=jnp.minimum(state.queue.slots / jnp.maximum(open_slots, 1), 1),
         conflict=conflicts[0, 1:].mean(),
     )
 
@@ -222,7 +223,7 @@ def _feedback(state: State) -> FeedbackPart:
 def _resources(state: State, survey: Survey, waiting: Activity) -> tuple[Resource, Array]:
     problem, activity, resources = state.problem, survey.activity, state.problem.resources
     offered = resources.pools[activity.pools].offered
-    pool_free = mean_where(_free_in_window(state, survey, survey.places.unit_starts), offered)
+    pool_free = mean_where(_free_in_window(state, survey, survey.places.unit_free), offered)
     nodes = Resource(
         is_venue=jnp.append(resources.is_real, jnp.zeros_like(offered[:, 0])),
         size=jnp.log1p(jnp.append(resources.seats, offered.sum(-1))) / 4,

@@ -25,7 +25,7 @@ class Survey(struct.PyTreeNode):
     activity: Activity
     allowed: Array  # bits [frame]
     places: Places
-    spots: Spot  # [PLACES]
+    spots: Spot  # [ACTIONS] the last two are padding
     ways: Way  # [WAYS]
 
 
@@ -37,15 +37,16 @@ def make_offer(state: State, index: Array) -> tuple[Offer, Survey]:
     places = legal_places(problem, view, activity, allowed)
     start, venue, legal = shortlist(problem, activity, places, FREE_PLACES)
     ways = ways_to_make_room(state, activity, view, allowed, places)
-    spots = jax.tree.map(lambda *parts: jnp.concatenate(parts), spot(places, start, venue), ways.spot)
+    free = spot(places, start, venue)
+    spots = jax.tree.map(lambda free, made: jnp.concatenate([free, made, free[:2]]), free, ways.spot)
 
     may_wait = (activity.rank < PIN_RANK) & (state.bookings[index].deferrals < MAX_DEFERRALS)
     choices = jnp.concatenate([legal, ways.legal, (may_wait & (queue.waiting(state.queue) > 1))[None]])
     offer = Offer(
         activity=index,
         mask=jnp.append(choices & (index >= 0), True),
-        start=spots.start,
-        venue=spots.venue,
+        start=spots.start[:PLACES],
+        venue=spots.venue[:PLACES],
         blocker=ways.blocker,
         blocker_start=ways.blocker_spot.start,
         blocker_venue=jnp.where(ways.evicts, -1, ways.blocker_spot.venue),

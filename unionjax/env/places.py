@@ -8,7 +8,7 @@ from unionjax.env.calendar import View
 from unionjax.env.state import BOOKED, UNPLACED, State
 from unionjax.problem import bits
 from unionjax.problem.arrays import Activity, Problem
-from unionjax.problem.table import take
+from unionjax.problem.table import settled, take
 
 
 class Places(struct.PyTreeNode):
@@ -17,7 +17,8 @@ class Places(struct.PyTreeNode):
     origin: Array
     free: Array  # bits [V, frame]: the venue and all its parts are free
     venue_starts: Array  # bits [V, frame]: free for long enough, whether or not the venue suits
-    unit_starts: Array  # bits [K, M, frame]
+    unit_free: Array  # bits [K, M, frame]
+    unit_starts: Array
     starts: Array  # bits [V, frame]: legal in every respect
     flush_before: Array  # bits [V, frame]: the starts that would leave no gap before
     flush_after: Array
@@ -41,19 +42,20 @@ def allowed_time(state: State, activity: Activity) -> Array:
 
 def legal_places(problem: Problem, view: View, activity: Activity, allowed: Array) -> Places:
     resources, linked = problem.resources, problem.grid.linked
-    busy = bits.union(take(view.venues, resources.footprint), 1)
+    busy = bits.union(take(settled(view.venues), resources.footprint), 1)
     venue_starts = bits.delay(bits.free_starts(~busy, activity.held, linked), activity.setup, linked)
-    unit_starts = bits.where(view.pools.offered, bits.free_starts(~view.units, activity.duration, linked))
+    unit_starts = settled(bits.where(view.pools.offered, bits.free_starts(~view.units, activity.duration, linked)))
     supplied = bits.intersection(bits.at_least(unit_starts, activity.counts), 0)
-    possible = supplied & bits.free_starts(allowed, activity.duration, linked)
+    possible = settled(supplied & bits.free_starts(allowed, activity.duration, linked))
     # With no venue to lean against, the edges of what is possible serve.
     real, before, after = resources.is_real, activity.setup + 1, -activity.duration - activity.teardown
     return Places(
         origin=view.origin,
         free=~busy,
         venue_starts=venue_starts,
+        unit_free=~view.units,
         unit_starts=unit_starts,
-        starts=bits.where(problem.suits(activity), venue_starts & possible),
+        starts=settled(bits.where(problem.suits(activity), venue_starts & possible)),
         flush_before=bits.delay(bits.select(real, busy, ~possible), jnp.where(real, before, 1), linked),
         flush_after=bits.delay(bits.select(real, busy, ~possible), jnp.where(real, after, -1), linked),
     )

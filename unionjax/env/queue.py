@@ -27,15 +27,12 @@ def line_up(activities: Activity) -> Queue:
         length=activities.present.sum(),
         batch_end=lax.cummin(jnp.where(ends_batch, position + 1, count), reverse=True),
         demand=jnp.pad(jnp.cumsum(activities.duration[order]), (1, 0)),
+        slots=jnp.int32(0),
     )
 
 
 def waiting(queue: Queue) -> Array:
     return queue.arrived - queue.head
-
-
-def waiting_slots(queue: Queue) -> Array:
-    return take(queue.demand, queue.arrived) - take(queue.demand, queue.head)
 
 
 def front(queue: Queue) -> Array:
@@ -46,15 +43,20 @@ def front(queue: Queue) -> Array:
 def admit(queue: Queue, enabled: Array) -> Queue:
     """Let the next batch of requests arrive, if none is waiting."""
     empty = enabled & (waiting(queue) == 0)
-    return queue.replace(arrived=jnp.where(empty, take(queue.batch_end, queue.head), queue.arrived))
+    arrived = jnp.where(empty, take(queue.batch_end, queue.head), queue.arrived)
+    before, after = take(queue.demand, jnp.stack([queue.arrived, arrived]))
+    return queue.replace(arrived=arrived, slots=queue.slots + after - before)
 
 
-def advance(queue: Queue, answered: Array, deferred: Array, returned: Array) -> Queue:
-    """Take the head away or send it to the back, and put `returned` in front unless it is -1."""
+def advance(queue: Queue, answered: Array, deferred: Array, returned: Array, slots: Array) -> Queue:
+    """Take the head away or send it to the back, and put `returned` in front unless it is -1.
+
+    `slots` is the change that this makes to the time asked for.
+    """
     head = queue.head + answered - (returned >= 0)
     ahead, position = front(queue.replace(head=head)), jnp.arange(VISIBLE)
     last = jnp.minimum(waiting(queue), VISIBLE) - 1
     rotated = jnp.where(position < last, jnp.roll(ahead, -1), jnp.where(position == last, ahead[0], ahead))
     ahead = jnp.where(deferred, rotated, jnp.where((position == 0) & (returned >= 0), returned, ahead))
     order = lax.dynamic_update_slice_in_dim(queue.order, ahead, head, 0, allow_negative_indices=False)
-    return queue.replace(order=order, head=head)
+    return queue.replace(order=order, head=head, slots=queue.slots + slots)

@@ -54,7 +54,8 @@ class Queue(struct.PyTreeNode):
     arrived: Array
     length: Array  # the number of present activities
     batch_end: Array  # [N] by position: where the requests that arrive together with that one end
-    demand: Array  # [N + 1] by position: the slots asked for before it
+    demand: Array  # [N + 1] by first position: the slots asked for before it
+    slots: Array  # asked for by those waiting
 
 
 class Offer(struct.PyTreeNode):
@@ -92,6 +93,7 @@ class State(struct.PyTreeNode):
     calendar: Calendar
     bookings: Table[Booking]  # [N]
     diary: Table[Entry]  # [D, day_bookings]
+    diary_lines: Array  # bits [D, day_bookings]: which are in use
     queue: Queue
     now: Array
     next_closure: Array

@@ -84,6 +84,13 @@ def is_set(row: Array, slot: ArrayLike) -> Array:
     return any_set((row >> offsets) & _ONE)
 
 
+def columns(rows: Array, slots: Array) -> Array:
+    """[slots, ...] for each of a list of slots, whether it is set in each of the rows."""
+    word, place = jnp.divmod(slots.astype(jnp.uint32), WORD)
+    words = jnp.moveaxis(rows, -1, 0).at[word].get(mode="clip")
+    return (words >> place.reshape(-1, *[1] * (rows.ndim - 1))) & _ONE != 0
+
+
 def _lowest(row: Array) -> Array:
     """The lowest set slot of each word."""
     places = lax.population_count(~row & (row - _ONE)).astype(jnp.int32)

@@ -62,6 +62,16 @@ def take(array: ArrayLike, index: ArrayLike | tuple[ArrayLike, ...]) -> Array:
     return jnp.asarray(array).at[index].get(mode="clip", wrap_negative_indices=False)
 
 
+def settled(array: Array) -> Array:
+    """The same array, which the compiler must compute once and store.
+
+    XLA fuses a cheap-looking chain into each of its readers, and when they read an element several times the chain
+    is computed several times. On the CPU it drops `optimization_barrier` before fusing, but it cannot fuse through a
+    scatter, even one that writes nothing.
+    """
+    return array.at[np.full(2, len(array))].set(0, mode="drop", wrap_negative_indices=False)
+
+
 def _to_cells(leaves: list[Array], leading: tuple[int, ...]) -> Array:
     cells = (leaf.astype(jnp.int32) if leaf.dtype == bool else leaf.view(jnp.int32) for leaf in leaves)
     return jnp.concatenate([leaf.reshape(*leading, -1) for leaf in cells], -1)
