@@ -6,17 +6,24 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from tests.env.problems import LONG
 from unionjax.env import ACTIONS, DECLINE, LATER, Info, Observation, Organisation, State, make_params, step
 from unionjax.env.engine import begin
 from unionjax.env.offer import FREE_PLACES
+from unionjax.env.schedule import schedule_of
 
 KEY = jax.random.key(0)
 SMALL_ORGANISATION = Organisation(seats=(20, 40, 40), departments=2, department_size=3, projectors=2, weeks=2)
 
 
-def small_params():
-    """A crowded generated problem. Tests that use the same params share a compilation."""
-    return make_params("mixed", 160, organisation=SMALL_ORGANISATION)
+@jax.jit
+def draw(source, key):
+    return source.draw(key)
+
+
+def small_problem(seed):
+    """A crowded generated problem of `SMALL_ORGANISATION`."""
+    return draw(make_params("mixed", 160, organisation=SMALL_ORGANISATION).source, jax.random.key(seed))
 
 
 class Step(NamedTuple):
@@ -49,10 +56,17 @@ def play(params, policy):
 
 def finish(params, policy):
     """The last state alone, for episodes too long to keep."""
-    (observation, state), done = start(params), False
+    observation, state = start(params)
+    done = state.done
     while not done:
         observation, state, _, done, _, _ = step(KEY, state, policy(observation), params)
     return state
+
+
+def schedule_under(policy, spec):
+    """The schedule that a policy makes of a hand-made problem."""
+    params, legend = LONG.build(spec)
+    return schedule_of(finish(params, policy), legend)
 
 
 def first_legal(observation):

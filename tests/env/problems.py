@@ -112,8 +112,9 @@ def meeting(name, hours=1, day=0, between=(8, 18), **cells):
     return Activity(name, round(hours * HOUR), at(day, between[0]), at(day, between[1]), **cells)
 
 
-def in_office(*activities, closures=()):
-    return ProblemSpec(OFFICE, activities, tuple(closures))
+def in_office(*activities, closures=(), always_open=False):
+    office = tuple(replace(r, open=ALWAYS) for r in OFFICE) if always_open else OFFICE
+    return ProblemSpec(office, activities, tuple(closures))
 
 
 def random_problem(seed, shape):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tests.env.episodes import SMALL_ORGANISATION, erratic, play, small_params
+from tests.env.episodes import SMALL_ORGANISATION, erratic, play, small_problem
 from tests.env.problems import FINE, LONG, random_problem
 from tests.env.reference import Reference
 from unionjax.env import ACTIONS, DECLINE, LATER, Params, Weights, episode_metrics
@@ -142,7 +142,7 @@ class Comparison:
 @cache
 def compared(kind, seed):
     if kind == "generated":
-        problem = _draw(small_params().source, jax.random.key(seed))
+        problem = small_problem(seed)
         spec, legend = decode(problem, SMALL_ORGANISATION)
         horizon = spec.horizon
     else:
@@ -150,9 +150,6 @@ def compared(kind, seed):
         params, legend = SHAPES[kind].build(spec)
         problem = params.source
     return Comparison(spec, Params(problem, WEIGHTS), legend, horizon).follow(erratic(seed))
-
-
-_draw = jax.jit(lambda source, key: source.draw(key))
 
 
 @pytest.mark.parametrize(("kind", "seed"), EPISODES)
