@@ -1,0 +1,1 @@
+"""Rules, learned agents, and the training that makes them."""

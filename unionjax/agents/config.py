@@ -1,0 +1,112 @@
+"""What a training run is. Plain dataclasses, so that the command line can show them without loading JAX."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from unionjax.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Numbers that change no shape, and so can be swept with vmap."""
+
+    learning_rate: float = 1e-3
+    final_learning_rate: float = 0.0
+    """As a share of the first. It falls in a straight line."""
+    critic_learning_rate: float = 3e-3
+    gamma: float = 1.0
+    gae_lambda: float = 0.9
+    """For advantages."""
+    value_lambda: float = 0.99
+    """For the critic's targets."""
+    volatility: float = 0.0
+    """Adaptive λ: it is divided by 1 + this at each closure and knock-out."""
+    clip: float = 0.2
+    value_clip: float = 2.0
+    entropy: float = 0.01
+    """The weight of the bonus. It falls with the learning rate."""
+    max_kl: float = 0.1
+    """An update ends once the policy has moved this far."""
+    max_grad_norm: float = 0.5
+    weight_decay: float = 1e-4
+    epsilon: float = 0.2
+    """DQN's share of random actions at first. It falls to a tenth of that by half-way."""
+    target_rate: float = 0.25
+    """How far DQN's target network moves after each update."""
+
+
+@dataclass(frozen=True)
+class Config:
+    agent: str = "transformer-ppo"
+    """transformer-ppo, lstm-ppo, gru-ppo, graphsage-ppo, mlp-ppo, dqn or transformer-dqn."""
+    num_envs: int | None = None
+    """Episodes run side by side. Default: 64 on a CPU, 4096 on a GPU."""
+    total_steps: int | None = None
+    """Decisions to train on. Default: 8 million on a CPU, 200 million on a GPU."""
+    scenario: str = "mixed"
+    density: int = 1000
+    variety: bool = True
+    """Vary the density and the organisation, and let some episodes be known from the start."""
+    rollout: int = 128
+    """Steps of each episode between updates."""
+    minibatch: int | None = None
+    """Steps in one gradient step; a multiple of the rollout. Default: 8 rollouts on a CPU, 128 on a GPU."""
+    epochs: int = 1
+    day_critic: bool = True
+    """A value for each calendar day, from the demand still to come, instead of the study's one value."""
+    conflict_attention: bool = True
+    residual: bool = True
+    make_room: bool = True
+    precision: Literal["float32", "bfloat16"] | None = None
+    """Of the networks' arithmetic. Default: float32 on a CPU, bfloat16 on a GPU."""
+    settings: Settings = field(default_factory=Settings)
+
+    def __post_init__(self) -> None:
+        for name in ("num_envs", "total_steps", "density", "rollout", "minibatch", "epochs"):
+            if (size := getattr(self, name)) is not None and not 1 <= size < 4e9:
+                raise InputError(f"{name.replace('_', '-')} must be at least 1 and under 4 billion, not {size}")
+
+
+PAPER = Config(
+    num_envs=8,
+    total_steps=500_000,
+    rollout=100,
+    minibatch=200,
+    epochs=4,
+    day_critic=False,
+    settings=Settings(
+        learning_rate=3e-4,
+        final_learning_rate=1.0,
+        critic_learning_rate=3e-4,
+        gamma=0.99,
+        gae_lambda=0.95,
+        value_lambda=0.95,
+    ),
+)
+"""The study's settings and budget. Its batch of 64 becomes two whole rollouts, which one pass can encode."""
+
+PRESETS = {"default": Config(), "paper": PAPER}
+
+
+def settle(config: Config, on_cpu: bool, devices: int) -> Config:
+    """Fill in the defaults for these devices, and check that the sizes divide."""
+    num_envs = config.num_envs or (64 if on_cpu else 4096)
+    if num_envs % devices:
+        raise InputError(
+            f"{num_envs} episodes do not divide over {devices} devices; use --num-envs {-(-num_envs // devices) * devices}"
+        )
+    fitting = [size for size in range(devices, num_envs + 1, devices) if num_envs % size == 0]
+    wanted = config.minibatch / config.rollout if config.minibatch else 8 if on_cpu else 128
+    minibatch = min(fitting, key=lambda size: max(size / wanted, wanted / size)) * config.rollout
+    if config.minibatch not in (None, minibatch):
+        raise InputError(
+            f"a minibatch must be whole rollouts, and divide over {num_envs} episodes and {devices} devices; "
+            f"use --minibatch {minibatch}"
+        )
+    return replace(
+        config,
+        num_envs=num_envs,
+        total_steps=config.total_steps or (8_000_000 if on_cpu else 200_000_000),
+        minibatch=minibatch,
+        precision=config.precision or ("float32" if on_cpu else "bfloat16"),
+    )

@@ -1,0 +1,78 @@
+"""The environment as a learner meets it: with rewards by day, and the critic's view beside the agent's."""
+
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from unionjax.agents.outlook import credited_days, demand, outlook, window_share
+from unionjax.env import Observation, Params, State, engine, episode_metrics
+from unionjax.networks.network import compact
+
+
+class Situation(struct.PyTreeNode):
+    observation: Observation
+    outlook: Array  # [days, features] for the critic alone
+    credit: Array  # [days] those that the next action answers for
+    running: Array  # false before an episode's first question and after its last
+
+
+class Outcome(struct.PyTreeNode):
+    rewards: Array  # [days]
+    disrupted: Array  # the step was a closure or a knock-out
+
+
+class Task(Protocol):
+    """A pytree. A new episode is not yet `running`: its first step ignores the action and puts the first question."""
+
+    def begin(self, key: Array) -> Any: ...
+
+    def step(self, state: Any, action: Array) -> tuple[Any, Situation, Outcome]: ...
+
+    def report(self, state: Any) -> dict[str, Array]:
+        """The metrics of a finished episode."""
+
+
+class Episode(struct.PyTreeNode):
+    state: State
+    pending: Array  # [D, features] the demand of all that is unanswered
+
+
+class Scheduling(struct.PyTreeNode):
+    params: Params
+    by_day: bool = struct.field(pytree_node=False, default=True)  # else the whole calendar counts as one day
+
+    def begin(self, key: Array) -> Episode:
+        state = engine.begin(self.params.source.draw(key))
+        activities = state.problem.activities[:]
+        shares = window_share(state.problem, activities) * activities.present[:, None]
+        return Episode(state, shares.T @ demand(state, activities, self.params))
+
+    def step(self, state: Episode, action: Array) -> tuple[Episode, Situation, Outcome]:
+        after, info = engine.answer(state.state, action, self.params.weights)
+        observation, after = engine.next_question(after, self.params.weights)
+        if not self.by_day:
+            situation = Situation(compact(observation), jnp.zeros((1, 1)), jnp.ones(1, bool), ~after.done)
+            return state.replace(state=after), situation, Outcome(info.rewards.sum()[None], info.idle)
+        activities = after.problem.activities[info.activities]
+        shares, change = (
+            window_share(after.problem, activities),
+            info.queued[:, None] * demand(after, activities, self.params),
+        )
+        pending = state.pending + (shares[:, :, None] * change[:, None]).sum(0)
+        situation = Situation(
+            compact(observation), outlook(after, observation, pending), credited_days(after), ~after.done
+        )
+        return Episode(after, pending), situation, Outcome((info.rewards[:, None] * shares).sum(0), info.idle)
+
+    def report(self, state: Episode) -> dict[str, Array]:
+        metrics = episode_metrics(state.state, self.params.weights)
+        return {name: getattr(metrics, name) for name in ("loss", "conflict_rate", "unplaced_rate", "utilization")}
+
+
+def no_situation(task: Task) -> Situation:
+    """What stands before an episode's first question."""
+    shapes = jax.eval_shape(lambda: task.step(task.begin(jax.random.key(0)), jnp.int32(0))[1])
+    return jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)

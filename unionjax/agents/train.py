@@ -1,0 +1,150 @@
+"""Training as pure functions: `Trainer.start`, then `Trainer.update` until the steps are spent."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from unionjax.agents.config import Config, Settings, settle
+from unionjax.agents.dqn import DQN
+from unionjax.agents.learned import LEARNED, make_network
+from unionjax.agents.learner import EPISODES, Learner, Model, Report, total
+from unionjax.agents.ppo import PPO
+from unionjax.agents.rollout import Actors, Variables, collect, restart, waiting_actors
+from unionjax.agents.task import Scheduling, Task
+from unionjax.env import Params, make_params
+from unionjax.problem.generator import TRAINING_VARIETY
+
+LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN}
+STAGGER = 8
+"""Over this many first updates every episode is restarted once, so that they do not all run in the same phase."""
+
+
+class Progress(struct.PyTreeNode):
+    key: Array  # key data. Every other key is derived from it and the update's index
+    updates: Array
+    steps: Array  # decisions in live episodes
+
+
+class TrainState(struct.PyTreeNode):
+    progress: Progress
+    model: Model
+    actors: Actors
+    replay: Any
+
+
+_SPREAD = TrainState(PartitionSpec(), PartitionSpec(), PartitionSpec(EPISODES), PartitionSpec(EPISODES))  # type: ignore[arg-type]
+
+
+class Trainer:
+    """Spreads episodes over `devices`, by default all there are. `task` replaces the config's environment."""
+
+    def __init__(self, config: Config, task: Task | None = None, devices: Sequence[jax.Device] | None = None) -> None:
+        devices = devices or jax.devices()
+        self.network = make_network(config := settle(config, devices[0].platform == "cpu", len(devices)))
+        assert config.num_envs and config.total_steps
+        self.config, self.total_steps, self.local_envs = config, config.total_steps, config.num_envs // len(devices)
+        self.task: Task = task or Scheduling(training_params(config), config.day_critic)
+        self.mesh = Mesh(devices, EPISODES)
+        self.shardings = jax.tree.map(partial(NamedSharding, self.mesh), _SPREAD)
+
+    def start(self, key: Array, variables: Variables | None = None) -> TrainState:
+        """`variables` are weights to go on from, in place of random ones."""
+        return self._on_each_device(self._start, (PartitionSpec(), PartitionSpec()), _SPREAD)(key, variables)
+
+    def update(self, state: TrainState, settings: Settings | None = None) -> tuple[TrainState, Report]:
+        """One rollout of every episode, and the learning from it."""
+        update = self._on_each_device(self._update, (_SPREAD, PartitionSpec()), (_SPREAD, PartitionSpec()))
+        return update(state, settings or self.config.settings)
+
+    def _on_each_device(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Callable[..., Any]:
+        return jax.shard_map(function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
+
+    def _learner(self, settings: Settings, steps: Array) -> Learner:
+        progress = jnp.minimum(steps / float(self.total_steps), 1)
+        return LEARNERS[LEARNED[self.config.agent][1]](self.network, self.config, settings, progress)
+
+    def _start(self, key: Array, variables: Variables | None) -> TrainState:
+        init_key, key = jax.random.split(key)
+        progress = Progress(jax.random.key_data(key), jnp.int32(0), jnp.uint32(0))
+        learner, actors = (
+            self._learner(self.config.settings, progress.steps),
+            waiting_actors(self.task, self.network, self.local_envs),
+        )
+        situation = jax.tree.map(lambda x: x[0], actors.situation)
+        variables = variables or self.network.init(init_key, situation.observation, situation.outlook)
+        keys = jax.random.split(key, self.local_envs)
+        rollout = partial(
+            collect, self.task, self.network, variables, learner.choose, actors, keys, self.config.rollout
+        )
+        return TrainState(
+            progress,
+            learner.initial_model(variables),
+            actors,
+            learner.initial_replay(lambda: jax.eval_shape(rollout)[1]),
+        )
+
+    def _update(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
+        progress, learner = state.progress, self._learner(settings, state.progress.steps)
+        episode = jax.lax.axis_index(EPISODES) * self.local_envs + jnp.arange(self.local_envs)
+        key = jax.random.fold_in(jax.random.wrap_key_data(progress.key), progress.updates)
+        restart_key, rollout_key, learn_key = jax.random.split(key, 3)
+        restart_keys, rollout_keys = (
+            jax.vmap(partial(jax.random.fold_in, key))(episode) for key in (restart_key, rollout_key)
+        )
+
+        cut_short = episode * STAGGER // (self.local_envs * self.mesh.size) == progress.updates
+        actors, sums = restart(self.task, state.actors, restart_keys, cut_short, first=progress.updates == 0)
+        actors, rollout = collect(
+            self.task, self.network, state.model.variables, learner.choose, actors, rollout_keys, self.config.rollout
+        )
+        model, replay, report = learner.learn(state.model, state.replay, rollout, learn_key)
+
+        sums, steps, reward = total(
+            (sums, rollout.situation.observation.live.sum(dtype=jnp.uint32), rollout.outcome.rewards.sum())
+        )
+        episodes = sums.pop("episodes")
+        report |= {name: value / episodes for name, value in sums.items()}  # NaN if none has finished
+        report |= {"episodes": episodes, "reward": reward / jnp.maximum(steps, 1)}
+        progress = progress.replace(updates=progress.updates + 1, steps=progress.steps + steps)
+        return TrainState(progress, model, actors, replay), report
+
+
+def training_params(config: Config) -> Params:
+    return make_params(config.scenario, config.density, variety=TRAINING_VARIETY if config.variety else None)
+
+
+class Trained(struct.PyTreeNode):
+    variables: Variables
+    history: Report  # a row for every `num_envs * rollout` steps
+
+
+def make_train(config: Config | None = None, task: Task | None = None) -> Callable[..., Trained]:
+    """`train(key, settings=config.settings)`: the whole training, as one function to jit and to vmap over both."""
+    trainer = Trainer(config or Config(), task)
+    per_row = trainer.local_envs * trainer.mesh.size * trainer.config.rollout
+    rows = -(-trainer.total_steps // per_row)
+
+    def train(key: Array, settings: Settings | None = None) -> Trained:
+        update = jax.jit(trainer.update)
+
+        def go_on(carry: tuple[TrainState, Report]) -> tuple[TrainState, Report]:
+            state, history = carry
+            row = state.progress.steps // per_row
+            state, report = update(state, settings)
+            return state, jax.tree.map(lambda column, value: column.at[row].set(value), history, report)
+
+        state = trainer.start(key)
+        history = {name: jnp.full(rows, jnp.nan) for name in update.eval_shape(state, settings)[1]}
+        total_steps = jnp.uint32(trainer.total_steps)
+        state, history = jax.lax.while_loop(
+            lambda carry: carry[0].progress.steps < total_steps, go_on, (state, history)
+        )
+        return Trained(state.model.variables, history)
+
+    return train

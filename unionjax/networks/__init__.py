@@ -1,0 +1,1 @@
+"""Flax modules, written for one episode. Callers vmap them."""

@@ -1,0 +1,66 @@
+"""An encoder with its two heads."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from unionjax.env import Observation
+from unionjax.networks.encoder import Encoder, Memory
+from unionjax.networks.heads import DayCritic, PolicyHead, ValueHead
+from unionjax.networks.transformer import MASKED
+
+
+class Recall(struct.PyTreeNode):
+    """An idle step makes no token: it leaves the memory alone, and has the last decision's encoding."""
+
+    memory: Memory
+    encoding: Array
+
+
+def compact(observation: Observation) -> Observation:
+    """In half the bytes. Networks act on this too, so that learning from a stored rollout sees the same numbers."""
+    return jax.tree.map(lambda x: x.astype(jnp.float16) if jnp.issubdtype(x.dtype, jnp.floating) else x, observation)
+
+
+class Network(nn.Module):
+    encoder: Encoder
+    day_critic: bool = True
+    make_room: bool = True
+
+    def setup(self) -> None:
+        self.policy = PolicyHead(self.encoder.dtype)
+        self.critic = (DayCritic if self.day_critic else ValueHead)(self.encoder.dtype)
+
+    def __call__(self, observation: Observation, outlook: Array) -> tuple[Array, Array]:
+        """Touches every parameter, for `init`."""
+        recall, scores = self.step(self.initial_recall(), observation)
+        return scores, self.values(recall.encoding, outlook)
+
+    @nn.nowrap
+    def initial_recall(self) -> Recall:
+        return Recall(self.encoder.initial_memory(), jnp.zeros(self.encoder.width, self.encoder.dtype))
+
+    def step(self, recall: Recall, observation: Observation) -> tuple[Recall, Array]:
+        """The next recall, and the scores [actions]."""
+        observation = compact(observation)
+        memory, encoding = self.encoder.step(recall.memory, observation)
+        encoding = jnp.where(observation.live, encoding, recall.encoding)
+        return Recall(memory, encoding), self._scores(encoding, observation)
+
+    def sequence(self, recall: Recall, observations: Observation) -> tuple[Array, Array]:
+        """The encodings and scores [T, ...] that `step` would give."""
+        observations = compact(observations)
+        live_first = jnp.argsort(~observations.live, stable=True)
+        encodings = self.encoder.sequence(recall.memory, jax.tree.map(lambda x: x[live_first], observations))
+        encodings = jnp.concatenate([recall.encoding[None], encodings])[jnp.cumsum(observations.live)]
+        return encodings, self._scores(encodings, observations)
+
+    def values(self, encoding: Array, outlook: Array) -> Array:
+        return self.critic(encoding, outlook)
+
+    def _scores(self, encoding: Array, observation: Observation) -> Array:
+        makes_room = observation.candidate("moves") + observation.candidate("evicts") > 0
+        legal = observation.action_mask & (self.make_room | ~makes_room)
+        return jnp.where(legal, self.policy(encoding, observation), MASKED)
