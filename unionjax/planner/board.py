@@ -93,7 +93,8 @@ class Board:
     def free_places(self, task: Task, first: int, last: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The start and the venue of every opening from `first` to `last` that keeps the stages in order."""
         first, last = self.bounds(task, first, last)
-        count, venues, packed = max(1, last - first + 1), [], 0
+        count, packed = max(1, last - first + 1), 0
+        venues: list[int] = []
         for venue, starts in self.openings(task, first, last):
             packed |= starts << count * len(venues)
             venues.append(venue)

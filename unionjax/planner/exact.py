@@ -63,7 +63,7 @@ def _replan(arena: Arena, tasks: Sequence[Task], effort: float, aim: _Aim) -> bo
         program.model.minimize(sum(program.discomfort(task) for task in tasks))
     elif aim is _Aim.MOST:
         program.model.maximize(value)
-    solver, status = _run(arena, program.model, effort, len(tasks))
+    solver, status = _run(arena, program, effort, aim)
     if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         trial.arrange(program.places(solver))
         if (board.loss, arena.comfort.total(tasks)) > (loss, discomfort):
@@ -72,16 +72,21 @@ def _replan(arena: Arena, tasks: Sequence[Task], effort: float, aim: _Aim) -> bo
     return status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
 
 
-def _run(arena: Arena, model: cp_model.CpModel, effort: float, size: int) -> tuple[cp_model.CpSolver, object]:
+def _run(arena: Arena, program: "_Program", effort: float, aim: _Aim) -> tuple[cp_model.CpSolver, object]:
     """Solve on another thread, so that this one still hears Ctrl-C and reports progress."""
     budget, solver = arena.budget, cp_model.CpSolver()
     solver.parameters.num_workers = 1
     solver.parameters.random_seed = arena.rng.getrandbits(30)
     solver.parameters.catch_sigint_signal = False
+    if aim is _Aim.ALL:
+        # With no objective there is no bound for a relaxation to tighten, and no earlier solution to stay close to.
+        solver.parameters.linearization_level = 0
+        solver.parameters.use_phase_saving = False
+        solver.parameters.use_sat_inprocessing = False
     affordable = budget.left / ITERATIONS_PER_EFFORT if budget.repeatable else effort
     solver.parameters.max_deterministic_time = min(effort, affordable)
     with ThreadPoolExecutor(1) as thread:
-        solving = thread.submit(solver.solve, model)
+        solving = thread.submit(solver.solve, program.model)
         try:
             while wait([solving], POLL).not_done and budget.left:
                 budget.report()
@@ -89,7 +94,7 @@ def _run(arena: Arena, model: cp_model.CpModel, effort: float, size: int) -> tup
             while not solving.done():
                 solver.stop_search()
                 wait([solving], POLL)
-    budget.spend(ITERATIONS_PER_TASK * size + int(ITERATIONS_PER_EFFORT * solver.deterministic_time))
+    budget.spend(ITERATIONS_PER_TASK * len(program.tasks) + int(ITERATIONS_PER_EFFORT * solver.deterministic_time))
     return solver, solving.result()
 
 

@@ -104,7 +104,7 @@ class Moves:
         found = self.clearings(task, others, NEAREST if self._chain else WIDEST, retime=retime)
         found = [(place, ejected) for place, ejected in found if ejected]
         found.sort(key=lambda option: (len(option[1]), self.cost(task, option[0])))
-        tried = set()
+        tried: set[frozenset[int]] = set()
         for place, ejected in found:
             if others > 1 and self._steps > MOST_STEPS:
                 return

@@ -15,8 +15,8 @@ from unionjax.planner.model import Task
 PLACING_SHARE = 0.85
 FIRST_BIDS, MOST_BIDS = 200, 3000  # in a round of the auction
 BIDS_PER_TASK = 20  # of a component, at most, in a round
-FIRST_EFFORT, EFFORT_GROWTH = 0.02, 1.5  # of CP-SAT
-PATIENCE = 4  # how much more effort goes into placing all of a component than into placing most of it
+FIRST_EFFORT, EFFORT_GROWTH = 0.02, 2  # of CP-SAT
+PATIENCE = 8  # how much more effort goes into placing all of a component than into placing most of it
 TINY, SMALL, NEIGHBOURHOOD = 15, 130, 30  # tasks
 IDLE_SWEEPS = 3
 
