@@ -26,10 +26,10 @@ def decode(problem: Problem, organisation: Organisation) -> tuple[ProblemSpec, L
         return member.group or member.id
 
     ids: list[str] = []
-    activities = []
+    activities, repeated = [], set(table.previous.tolist())
     for row, before in enumerate(table.previous):
         a = jax.tree.map(lambda column, row=row: column[row].tolist(), table)
-        series = ids[before].partition("@")[0] if before >= 0 else f"a{row + 1}" if row in table.previous else ""
+        series = ids[before].partition("@")[0] if before >= 0 else f"a{row + 1}" if row in repeated else ""
         ids.append(f"{series}@{to_datetime(axis.minute(a.earliest)):%Y-%m-%d}" if series else f"a{row + 1}")
         activity = spec.Activity(
             id=ids[-1],

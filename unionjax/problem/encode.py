@@ -1,7 +1,7 @@
 """From names and minutes to the arrays of a `Problem`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
@@ -19,6 +19,11 @@ from unionjax.problem.table import Table
 Record = TypeVar("Record")
 Share = tuple[str, int, int]
 """A resource, and the half-open range of its units that a need may choose from."""
+
+
+def on_device(record: Callable[..., Record], **fields: Any) -> Record:
+    """A record of JAX arrays, from fields that were built with NumPy."""
+    return jax.device_put(record(**fields))
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,8 @@ class Catalogue:
         open_slots = np.zeros(len(self.names), np.float32)
         open_slots[: len(venues)] = np.bitwise_count(~closed_venues).sum(-1)
         np.add.at(open_slots, owner, np.bitwise_count(~closed_units).sum(-1))
-        return Resources(
+        return on_device(
+            Resources,
             seats=np.array([(venue and venue.capacity) or 0 for venue in venues], np.int32),
             footprint=np.where(footprint < 0, np.arange(len(venues), dtype=np.int32)[:, None], footprint),
             is_real=np.array([venue is not None for venue in venues]),
@@ -172,7 +178,8 @@ def encode(problem: ProblemSpec) -> tuple[Problem, Legend]:
     known = [closure for closure in problem.closures if closure.announced is None]
     closed_venues, closed_units = catalogue.closed(axis, axis.grid.days, known)
     margins = ~axis.row([problem.horizon], axis.grid.days)  # they are there for the frames, and count as no open time
-    arrays = Problem(
+    arrays = on_device(
+        Problem,
         grid=axis.grid,
         resources=catalogue.resources(closed_venues | margins, closed_units | margins),
         closed_venues=closed_venues,
@@ -182,7 +189,7 @@ def encode(problem: ProblemSpec) -> tuple[Problem, Legend]:
         closures=closures,
         horizon=np.array([(minute - axis.monday) // DAY for minute in problem.horizon], np.int32),
     )
-    return jax.device_put(arrays), Legend(axis, catalogue.names, [activity.id for activity in activities])
+    return arrays, Legend(axis, catalogue.names, [activity.id for activity in activities])
 
 
 _PADDING = spec.Activity("", duration=spec.COARSEST_GRID, earliest=0, latest=0)
@@ -265,7 +272,8 @@ def _activity_table(
 
     slot, minutes = axis.slot, axis.grid.slot_minutes
     return Table.of(
-        Activity(
+        on_device(
+            Activity,
             present=column(lambda a: a is not _PADDING, bool),
             arrival=column(lambda a: slot(staged[a.id].arrival)),
             type=column(lambda a: spec.TYPES.index(a.type.lower()) if a.type.lower() in spec.TYPES else -1),
