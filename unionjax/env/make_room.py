@@ -94,10 +94,16 @@ def _likely_blockers(state: State, activity: Activity, allowed: Array, places: P
     gap_start = bits.last_before(busy, entry.held_start - midnight).clip(-1) + 1
     gap_end = bits.first_from(busy, entry.held_end - midnight).clip(max=grid.day_slots)
     usable = bits.count(bits.span(gap_start, gap_end, grid.day_words) & allowed)
-    opens_gap = bits.is_set(activity.uses, entry.venue) & (
-        usable >= jnp.minimum(activity.duration, grid.day_slots // 2)
+    wide_enough = usable >= jnp.minimum(activity.duration, grid.day_slots // 2)
+    wide_enough &= gap_end - gap_start >= jnp.minimum(activity.held, grid.day_slots // 2)
+    # Gaps are measured on a booking's first day, which says nothing of one that runs into the window overnight.
+    runs_in = grid.linked & (
+        entry.held_end > jnp.maximum(midnight + grid.day_slots, activity.earliest - activity.setup)
     )
-    opens_gap &= gap_end - gap_start >= jnp.minimum(activity.held, grid.day_slots // 2)
+    footprint = problem.resources.footprint
+    suits = jnp.broadcast_to(problem.suits(activity)[:, None], footprint.shape)
+    in_the_way = bits.any_set(entry.takes & bits.from_indices(footprint, suits, len(activity.uses)))
+    opens_gap = in_the_way & (wide_enough | runs_in)
     lacks_people = bits.any_set(bits.where(problem.suits(activity), places.venue_starts) & allowed.ravel()).any()
     frees_people = lacks_people & bits.any_set(entry.takes & activity.uses & ~problem.resources.kinds[0])
 
@@ -122,7 +128,7 @@ def _likely_blockers(state: State, activity: Activity, allowed: Array, places: P
     score -= 0.25 * (jnp.minimum(hours, 8) + entry.rank * evictable) + 0.125 * jnp.minimum(
         (usable - activity.duration) * grid.slot_hours, 4
     )
-    movable = (entry.rank != IMMOVABLE) & (entry.start >= state.now) & bits.any_set(own & allowed)
+    movable = (entry.rank != IMMOVABLE) & (entry.start >= state.now) & (bits.any_set(own & allowed) | runs_in)
     score = jnp.where(movable & (opens_gap | frees_people), score, -jnp.inf).ravel()
     score, chosen = highest(score, WAYS)
     return jnp.where(score > -jnp.inf, take(entry.activity.ravel(), chosen), -1)

@@ -216,7 +216,7 @@ def _feedback(state: State) -> FeedbackPart:
         loss=feedback.loss / 2,
         knock_outs=jnp.log1p(jnp.minimum(feedback.knock_outs, 8)),
         closures=jnp.log1p(jnp.minimum(feedback.closures, 8)),
-        delay=~feedback.first * jnp.log1p(jnp.minimum(hours, 48)) / 2,
+        delay=~feedback.first * jnp.log1p(jnp.clip(hours, 0, 48)) / 2,
     )
 
 
