@@ -239,3 +239,13 @@ def test_removed_rows_and_rooms_are_accounted_for():
         "a": ("moved", "A left the problem"),
         "b": ("dropped", "it is no longer in the problem"),
     }
+
+
+def test_the_stage_of_a_pin_that_cannot_be_placed_has_only_its_own_priority():
+    new = [wanted("stage", 9, 10, priority=LOW), pin("pin", 30, after=("stage",))]
+    assert repaired(ROOMS[:1], [wanted("old", 9, 12), *new], {"old": booked(9)}).changes == []
+
+
+def test_the_stage_of_a_new_pin_gets_its_preferred_time():
+    new = [wanted("stage", 8, 15, preferred=at(11)), pin("pin", 15, after=("stage",))]
+    assert repaired(ROOMS[:1], [wanted("old", 9, 12), *new], {"old": booked(9)}).schedule["stage"] == booked(11)

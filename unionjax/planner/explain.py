@@ -58,7 +58,7 @@ class Explainer:
             return stage
         if not first <= place.start <= last:
             return "its window or its stages no longer allow that time"
-        if not self.board.timely_starts(task, place.start, 1):
+        if activity.hours.within(booking.start, booking.end) != [(booking.start, booking.end)]:
             return "its hours no longer allow that time"
         if not _meets_needs(task, place):
             return "it now needs other people or equipment"

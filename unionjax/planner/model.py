@@ -224,6 +224,6 @@ def _slot_minutes(spec: ProblemSpec, now: int, known: Iterable[Booking]) -> int:
         times.add(spec.grid)
     for activity in spec.activities:
         release = max(now, activity.window[0])
-        if activity.earliest < release < activity.latest:
+        if activity.earliest < release:
             times.add(-(-release // spec.grid) * spec.grid)
     return math.gcd(LONGEST_SLOT, *times)

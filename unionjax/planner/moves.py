@@ -160,7 +160,7 @@ class Moves:
 
     def _may_retime(self, task: Task, request: Task) -> bool:
         old, place = self.announced.get(task.number), self.board.places[task.number]
-        if old is None or place is None or place.start != old.start or request.for_pin:
+        if old is None or place is None or place.start != old.start or request.activity.pinned:
             return True
         if request.number in task.earlier and request.number in self.announced:
             return True  # it would be lost with its earlier stage otherwise

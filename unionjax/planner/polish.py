@@ -1,5 +1,6 @@
 """Raise comfort without losing anything that is placed."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,11 +12,11 @@ from unionjax.planner.model import Crew, Place, Task
 from unionjax.planner.tolls import Costs, Indices, Tolls
 from unionjax.planner.trial import Trial
 
-# Prices are in minutes of discomfort.
-EJECTION_PRICE = 30  # for a task that has the place it wished for
-LEAST_PRICE = 5
-NOISE = 20
-LONGEST_CHAIN = 12
+STAKES = (60, 120, 240, 480)
+"""Guesses at the discomfort of being ejected. Low ones suit a plan with room to spare and high ones a full plan."""
+NOISE = 0.5  # as a share of the stake
+TYPICAL_MINUTES = 120  # a longer task is harder to rehouse, and its stake higher
+LONGEST_CHAIN, MOST_WAITING = 20, 3
 
 
 def settle(arena: Arena, tasks: Sequence[Task]) -> None:
@@ -30,14 +31,14 @@ def settle(arena: Arena, tasks: Sequence[Task]) -> None:
         board.put(task, min([old, *filter(None, found)], key=lambda place: comfort.cost(task, place)))
 
 
-def shuffle(arena: Arena, tasks: Sequence[Task]) -> None:
-    """Let each task take a better place from others, who move on in turn. A chain stands if it does no harm."""
-    chains = _Chains(arena)
+def shuffle(arena: Arena, tasks: Sequence[Task]) -> set[int]:
+    """Let each task take a better place from others, who move on in turn. Returns who moved in chains that gained."""
+    chains, gained = _Chains(arena), set[int]()
     for task in sorted(_uncomfortable(arena, tasks), key=arena.comfort.wish):
-        if not arena.budget.left:
-            return
-        chains.run(task)
-        arena.budget.report()
+        if arena.budget.left:
+            gained.update(chains.run(task))
+            arena.budget.report()
+    return gained
 
 
 def _uncomfortable(arena: Arena, tasks: Sequence[Task]) -> list[Task]:
@@ -47,49 +48,53 @@ def _uncomfortable(arena: Arena, tasks: Sequence[Task]) -> list[Task]:
 class _Chains:
     def __init__(self, arena: Arena) -> None:
         self.arena = arena
-        self._moved: set[int] = set()
+        self._moved: list[int] = []
+        self._stake = arena.rng.choice(STAKES)
         self._tolls: Tolls | None = None
 
-    def run(self, first: Task) -> None:
+    def run(self, first: Task) -> list[int]:
+        """A chain stands if it does no harm. Returns the tasks in it if it did some good."""
         board, comfort = self.arena.board, self.arena.comfort
-        tolls = self._tolls_around(min(max(comfort.wish(first), first.first), first.last))
-        loss, gain = board.loss, comfort.cost(first, board.places[first.number])
-        if not gain:
-            return
-        tolls.lift(first)
-        waiting, lifted = [first], {first.number: tolls.before[first.number]}
-        for _ in range(LONGEST_CHAIN):
-            task = waiting.pop()
-            self._moved.add(task.number)
-            self.arena.budget.spend()
-            ejected = tolls.insert(task, np.inf, avoid=lifted.get(task.number))
-            waiting += [task] if ejected is None else ejected
-            if not waiting or len(waiting) > 3:
-                break
-        self._moved.clear()
+        tolls, loss = self._tolls_around(min(max(comfort.wish(first), first.first), first.last)), board.loss
+        complete = self._eject(tolls, first)
         moved = [(board.tasks[number], old) for number, old in tolls.before.items()]
         change = sum(comfort.cost(t, board.places[t.number]) - comfort.cost(t, old) for t, old in moved)
-        if waiting or (board.loss, change) > (loss, 0):
+        if not complete or (board.loss, change) > (loss, 0):
             tolls.undo()
-        else:
-            tolls.keep()
-            tolls.reprice(task for task, _ in moved)
+            return []
+        tolls.keep()
+        tolls.reprice(task for task, _ in moved)
+        return [task.number for task, _ in moved if change < 0]
+
+    def _eject(self, tolls: Tolls, first: Task) -> bool:
+        """Returns whether every task that was ejected has a place again."""
+        waiting, avoid = [first], tolls.lift(first)
+        while 0 < len(waiting) <= MOST_WAITING and len(self._moved) < LONGEST_CHAIN:
+            self._moved.append(waiting[-1].number)
+            ejected = tolls.insert(waiting[-1], np.inf, avoid)
+            if ejected is None:
+                break
+            waiting, avoid = waiting[:-1] + ejected, None
+        self.arena.budget.spend(len(self._moved))
+        self._moved.clear()
+        return not waiting
 
     def _tolls_around(self, slot: int) -> Tolls:
         """Tasks come in order of time, so one table serves until they near its edge."""
         tolls = self._tolls
         if tolls is None or abs(2 * slot - tolls.first - tolls.last) > (tolls.last - tolls.first) // 2:
-            tolls = self._tolls = Tolls(self.arena, slot, self._price, self._bias, NOISE)
+            tolls = self._tolls = Tolls(self.arena, slot, self._price, self._bias, NOISE * self._stake)
         return tolls
 
     def _price(self, number: int) -> float:
         """A task that has just moved should stay. One that is badly placed has little to lose."""
         if number in self._moved:
-            return ODD_TIME
+            return ODD_TIME + 4 * self._stake
         board = self.arena.board
         task = board.tasks[number]
-        stake = EJECTION_PRICE + ODD_VENUE * bool(task.activity.series)
-        return max(LEAST_PRICE, stake - self.arena.comfort.cost(task, board.places[number]))
+        stake = self._stake * math.sqrt(task.activity.duration / TYPICAL_MINUTES)
+        stake += ODD_VENUE * bool(task.activity.series)
+        return max(stake / 3, stake - self.arena.comfort.cost(task, board.places[number]))
 
     def _bias(self, task: Task, starts: Indices, venues: Indices) -> Costs:
         return self.arena.comfort.costs(task, starts, venues).astype(float)
@@ -125,7 +130,8 @@ def _best_pattern(arena: Arena, tasks: Sequence[Task]) -> tuple[int, int]:
         for start in np.unique(starts).tolist():
             time_gain[start - task.day] += ODD_TIME - min(arena.comfort.distance(task, start), ODD_TIME - 1)
         venue_gain.update(zip((starts - task.day).tolist(), venues.tolist(), strict=True))
-    return max(venue_gain, key=lambda pattern: time_gain[pattern[0]] + ODD_VENUE * venue_gain[pattern])
+    anywhere = (0, tasks[0].venues[0])
+    return max(venue_gain, key=lambda both: time_gain[both[0]] + ODD_VENUE * venue_gain[both], default=anywhere)
 
 
 def _best_crew(arena: Arena, tasks: Sequence[Task], offset: int) -> Crew:

@@ -94,8 +94,12 @@ class Repair:
 
     def _serve_new(self, new: list[Task], seed: int) -> None:
         """First pack new requests into the free places, then make room for the rest."""
+        # Search may trade away what it moves, so it gets nothing that an announced booking depends on or made way for.
         settled = {task.number for task in self.made_room_for.values()}
-        loose = [t for t in new if t.number not in settled and not any(self.board.places[n] for n in t.later)]
+        for task in reversed(self.board.tasks):
+            if task.number in settled or (task.number in self.announced and task.number not in self.board.lost):
+                settled.update(task.earlier)
+        loose = [task for task in new if task.number not in settled]
         with self.budget.share(0.5):
             search.plan(self.board, loose, self.budget, seed)
         with self.budget.share(0.8):
@@ -140,7 +144,7 @@ class Repair:
 
     def _cheapest(self, task: Task, chains: Iterable[int], request: Task) -> Way | None:
         """The first chain length that works, or the next if that spares an announced booking."""
-        lengths = iter(chains)
+        lengths = (others for others in chains if others <= 1 or not self.budget.interrupted)
         for others in lengths:
             if way := self.moves.find(task, others, request):
                 upsets = way.cost >= CHANGE * (1 + (task.number in self.announced))
@@ -166,7 +170,7 @@ class Repair:
         outcomes: list[tuple[int, float, Places]] = []
         for ejected in list(dict.fromkeys(frozenset(ejected) for _, ejected in found))[:EVICTIONS_TRIED]:
             victims = sorted((board.tasks[number] for number in ejected), key=precedence)
-            if not request.for_pin and any(victim.for_pin for victim in victims):
+            if not request.activity.pinned and any(victim.for_pin for victim in victims):
                 continue
             trial.arrange({**dict.fromkeys(ejected), task.number: distinct[ejected]})
             for victim in victims:

@@ -1,5 +1,6 @@
 """Improve a plan: first what is placed, then how comfortably. Each method gets the work that it is good at."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ BIDS_PER_TASK = 20  # of a component, at most, in a round
 FIRST_EFFORT, EFFORT_GROWTH = 0.02, 2  # of CP-SAT
 PATIENCE = 8  # how much more effort goes into placing all of a component than into placing most of it
 TINY, SMALL, NEIGHBOURHOOD = 15, 130, 30  # tasks
-IDLE_SWEEPS = 3
+TRIES = 8
 
 
 def plan(board: Board, tasks: Sequence[Task], budget: Budget, seed: int) -> None:
@@ -76,28 +77,28 @@ def _take_turn(arena: Arena, auction: Auction, component: _Component) -> None:
 
 
 def _place_best(arena: Arena, parts: list[list[Task]]) -> None:
-    """Sweep until several sweeps in a row have gained nothing."""
+    """Each task has several tries at a better place, and as many again whenever it is part of a gain."""
     comfort, budget = arena.comfort, arena.budget
-    _free_moves(arena)
+    _free_moves(arena, arena.tasks)
     tasks = []
     for part in parts:
         if comfort.total(part) and budget.left:
             proven = len(part) <= NEIGHBOURHOOD and exact.place_best(arena, part, 5 * FIRST_EFFORT)
             if not proven or any(task.activity.series for task in part):
                 tasks += part
-    idle, cost = 0, comfort.total(tasks)
-    while cost and idle < IDLE_SWEEPS and budget.left:
-        polish.shuffle(arena, tasks)
-        _free_moves(arena)
-        cost, before = comfort.total(tasks), cost
-        idle = idle + 1 if cost >= before else 0
+    tries = Counter({task.number: TRIES for task in tasks})
+    while tries and budget.left:
+        active = [arena.board.tasks[number] for number in sorted(tries)]
+        tries -= Counter(tries.keys())
+        tries |= Counter(dict.fromkeys(polish.shuffle(arena, active), TRIES))
+        _free_moves(arena, active)
 
 
-def _free_moves(arena: Arena) -> None:
-    for series in arena.board.model.series:
+def _free_moves(arena: Arena, tasks: Sequence[Task]) -> None:
+    for series in sorted({task.activity.series for task in tasks} - {""}):
         if not arena.budget.interrupted:
             polish.realign(arena, series)
-    polish.settle(arena, arena.tasks)
+    polish.settle(arena, tasks)
 
 
 def _neighbourhood(arena: Arena, part: list[Task]) -> list[Task]:

@@ -15,6 +15,7 @@ from unionjax.problem.clock import DAY
 
 REACH = 5 * DAY
 NOISE_SAMPLES = 4096
+BEGUN, ENDED = 0, 1
 
 Indices = NDArray[np.intp]
 Costs = NDArray[np.float64]
@@ -48,7 +49,8 @@ class Tolls(Trial):
         self.arena, self.price, self.bias = arena, price, bias
         reach = REACH // arena.board.model.slot
         self.first, self.last = centre - reach, centre + reach
-        self.origin, self.width = self.first - arena.longest, 2 * (reach + arena.longest) + 1
+        margin = min(arena.longest, reach)
+        self.origin, self.width = self.first - margin, 2 * (reach + margin) + 1
         self._table = np.zeros((16, 2, self.width))
         self._rows: dict[int, int] = {}
         self._watchers: dict[int, list[int]] = defaultdict(list)
@@ -149,18 +151,21 @@ class Tolls(Trial):
         rows = np.array([self._row(venue) for venue in used.tolist()], np.intp)[venue_index]
         people = [unit for unit, units in task.named.items() if units == bare.diaries[unit].quantity]
         distinct, start_index = np.unique(starts, return_inverse=True)
-        at = 2 * self.width * rows + starts - self.origin
-        named_at = 2 * self.width * np.array([self._row(u) for u in people], np.intp)[:, None] + distinct - self.origin
+        named = np.array([self._row(unit) for unit in people], np.intp)[:, None]
         return Menu(
             starts=starts,
             venues=venues,
             bias=self.bias(task, starts, venues),
-            begun=at + task.length + task.teardown,
-            ended=at + self.width - task.setup,
-            named_begun=named_at + task.length,
-            named_ended=named_at + self.width,
+            begun=self._index(rows, BEGUN, starts + task.length + task.teardown),
+            ended=self._index(rows, ENDED, starts - task.setup),
+            named_begun=self._index(named, BEGUN, distinct + task.length),
+            named_ended=self._index(named, ENDED, distinct),
             start_index=start_index,
         )
+
+    def _index(self, rows: Indices, total: int, slots: Indices) -> Indices:
+        """What a very long task meets beyond the table's edge goes unpriced."""
+        return (2 * rows + total) * self.width + np.minimum(np.maximum(slots - self.origin, 0), self.width - 1)
 
     def _row(self, resource: int) -> int:
         """Rows are made on first use, since a few days' search meets few of a large problem's resources."""
@@ -186,5 +191,5 @@ class Tolls(Trial):
 
     def _add(self, row: int, start: int, end: int, amount: float) -> None:
         if end > self.origin:
-            self._table[row, 0, max(0, start - self.origin + 1) :] += amount
-            self._table[row, 1, end - self.origin :] += amount
+            self._table[row, BEGUN, max(0, start - self.origin + 1) :] += amount
+            self._table[row, ENDED, end - self.origin :] += amount
