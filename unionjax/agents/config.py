@@ -1,7 +1,9 @@
 """What a training run is. Plain dataclasses, so that the command line can show them without loading JAX."""
 
+import json
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from unionjax.errors import InputError
 
@@ -86,6 +88,31 @@ PAPER = Config(
 """The study's settings and budget. Its batch of 64 becomes two whole rollouts, which one pass can encode."""
 
 PRESETS = {"default": Config(), "paper": PAPER}
+FINE_TUNING = Config(total_steps=1_000_000, settings=Settings(learning_rate=3e-4))
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that decides the outcome of a training."""
+
+    config: Config
+    seed: int
+    data: str | None = None  # the digest of the log that it is fine-tuned on
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Run":
+        config = stored["config"] | {"settings": Settings(**stored["config"]["settings"])}
+        return cls(Config(**config), stored["seed"], stored["data"])
+
+
+def stored_run(folder: Path) -> Run:
+    """How the training in a folder began."""
+    try:
+        return Run.from_json(json.loads((folder / "run.json").read_text()))
+    except FileNotFoundError:
+        raise InputError(f"there is no training to resume in {folder}") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / 'run.json'} is damaged: {error}") from None
 
 
 def settle(config: Config, on_cpu: bool, devices: int) -> Config:

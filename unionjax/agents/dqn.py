@@ -16,7 +16,8 @@ from jax import Array
 
 from unionjax.agents.learner import EPISODES, Learner, Model, Report, gradients_of, shares
 from unionjax.agents.returns import adaptive_lambda, advantages
-from unionjax.agents.rollout import Rollout, Variables
+from unionjax.agents.rollout import Rollout
+from unionjax.networks.network import Variables
 from unionjax.networks.transformer import MASKED
 
 REPLAYED_ROLLOUTS = 4
@@ -29,10 +30,6 @@ def shortfall(scores: Array, action: Array) -> Array:
 
 
 class DQN(Learner):
-    @staticmethod
-    def logits(scores: Array) -> Array:
-        return jnp.where(jnp.arange(len(scores)) == scores.argmax(), 0, MASKED)
-
     def initial_model(self, variables: Variables) -> Model:
         return super().initial_model(variables).replace(target=variables)
 

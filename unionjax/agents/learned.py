@@ -1,13 +1,18 @@
 """The learned agents: each is an encoder and an algorithm."""
 
+import jax
 import jax.numpy as jnp
+from flax import struct
+from jax import Array
 
+from unionjax.agents.agent import Agent, certain
 from unionjax.agents.config import Config
+from unionjax.env import Observation
 from unionjax.errors import InputError
 from unionjax.networks.encoder import Encoder
 from unionjax.networks.graphsage import GraphSAGE
 from unionjax.networks.mlp import MLP
-from unionjax.networks.network import Network
+from unionjax.networks.network import Network, Recall, Variables, logits
 from unionjax.networks.recurrent import GRU, LSTM
 from unionjax.networks.transformer import Transformer
 
@@ -22,10 +27,32 @@ LEARNED: dict[str, tuple[type[Encoder], str]] = {
 }
 
 
-def make_network(config: Config) -> Network:
+def make_network(config: Config, encoder: Encoder | None = None) -> Network:
+    """`encoder` replaces that of the config's agent."""
     if config.agent not in LEARNED:
         raise InputError(f"{config.agent!r} is not an agent that learns; choose from {', '.join(LEARNED)}")
-    encoder = LEARNED[config.agent][0](dtype=jnp.dtype(config.precision or "float32"))
-    if isinstance(encoder, Transformer):
-        encoder = encoder.clone(conflict_aware=config.conflict_attention, residual=config.residual)
+    if encoder is None:
+        encoder = LEARNED[config.agent][0](dtype=jnp.dtype(config.precision or "float32"))
+        if isinstance(encoder, Transformer):
+            encoder = encoder.clone(conflict_aware=config.conflict_attention, residual=config.residual)
     return Network(encoder, config.day_critic, config.make_room)
+
+
+class Learned(Agent):
+    """Takes the action that its network scores highest."""
+
+    variables: Variables
+    network: Network = struct.field(pytree_node=False)
+    stochastic: bool = struct.field(pytree_node=False, default=True)  # it was trained as a distribution, as by PPO
+
+    @classmethod
+    def of(cls, config: Config, variables: Variables, encoder: Encoder | None = None) -> "Learned":
+        return cls(variables, make_network(config, encoder), LEARNED[config.agent][1] == "ppo")
+
+    def initial_memory(self) -> Recall:
+        return self.network.initial_recall()
+
+    def act(self, key: Array, memory: Recall, observation: Observation) -> tuple[Recall, Array, Array]:
+        memory, scores = self.network.apply(self.variables, memory, observation, method="step")
+        action = scores.argmax()
+        return memory, action, jax.nn.softmax(logits(scores)) if self.stochastic else certain(action)

@@ -11,8 +11,8 @@ from flax import struct
 from jax import Array
 
 from unionjax.agents.config import Config, Settings
-from unionjax.agents.rollout import Rollout, Variables
-from unionjax.networks.network import Network
+from unionjax.agents.rollout import Rollout
+from unionjax.networks.network import Network, Variables
 
 EPISODES = "episodes"
 """The mesh axis along which episodes are spread over devices."""
@@ -51,11 +51,6 @@ class Learner:
         raise NotImplementedError
 
     def learn(self, model: Model, replay: Any, rollout: Rollout, key: Array) -> tuple[Model, Any, Report]:
-        raise NotImplementedError
-
-    @staticmethod
-    def logits(scores: Array) -> Array:
-        """Of the policy that the trained agent stands for."""
         raise NotImplementedError
 
     @property

@@ -11,10 +11,9 @@ from jax.typing import ArrayLike
 
 from unionjax.agents.learner import Learner, Model, Report, gradients_of, shares, total
 from unionjax.agents.returns import adaptive_lambda, advantages
-from unionjax.agents.rollout import Rollout, Variables
+from unionjax.agents.rollout import Rollout
+from unionjax.networks.network import Variables, logits
 
-SHARPNESS = 4.0
-"""Logits per unit of score. It sets how keenly the untrained policy avoids immediate costs."""
 CRITIC_STRIDE = 4
 """The day-wise critic learns from every fourth step, since a step changes few of the days."""
 
@@ -37,12 +36,8 @@ class Batch(struct.PyTreeNode):
 
 
 class PPO(Learner):
-    @staticmethod
-    def logits(scores: Array) -> Array:
-        return SHARPNESS * scores
-
     def choose(self, key: Array, scores: Array) -> Array:
-        return distrax.Categorical(self.logits(scores)).sample(seed=key)
+        return distrax.Categorical(logits(scores)).sample(seed=key)
 
     def learn(self, model: Model, replay: Any, rollout: Rollout, key: Array) -> tuple[Model, Any, Report]:
         batch, minibatches = self.batch(rollout), self.minibatches
@@ -101,7 +96,7 @@ class PPO(Learner):
         rollout, situation, settings = batch.rollout, batch.rollout.situation, self.settings
         encode = jax.vmap(lambda *inputs: self.network.apply(variables, *inputs, method="sequence"))
         encodings, scores = encode(rollout.recall, situation.observation)
-        policy, old_policy = distrax.Categorical(self.logits(scores)), distrax.Categorical(self.logits(rollout.scores))
+        policy, old_policy = distrax.Categorical(logits(scores)), distrax.Categorical(logits(rollout.scores))
         ratio = jnp.exp(policy.log_prob(rollout.action) - old_policy.log_prob(rollout.action))
         per_decision = {
             "objective": clipped_objective(ratio, batch.advantage, settings.clip),

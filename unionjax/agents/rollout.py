@@ -9,9 +9,8 @@ from flax import struct
 from jax import Array
 
 from unionjax.agents.task import Outcome, Situation, Task, no_situation
-from unionjax.networks.network import Network, Recall
+from unionjax.networks.network import Network, Recall, Variables
 
-Variables = dict[str, Any]
 Choose = Callable[[Array, Array], Array]
 """From a key and the scores of the actions to one of them."""
 

@@ -1,4 +1,4 @@
-"""Training as pure functions: `Trainer.start`, then `Trainer.update` until the steps are spent."""
+"""Training as pure functions: `Trainer.start`, then `Trainer.advance` until the steps are spent."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,21 +6,26 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import optax
 from flax import struct
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from unionjax.agents.config import Config, Settings, settle
 from unionjax.agents.dqn import DQN
-from unionjax.agents.learned import LEARNED, make_network
+from unionjax.agents.learned import LEARNED, Learned, make_network
 from unionjax.agents.learner import EPISODES, Learner, Model, Report, total
 from unionjax.agents.ppo import PPO
-from unionjax.agents.rollout import Actors, Variables, collect, restart, waiting_actors
+from unionjax.agents.rollout import Actors, collect, restart, waiting_actors
 from unionjax.agents.task import Scheduling, Task
 from unionjax.env import Params, make_params
+from unionjax.networks.encoder import Encoder
+from unionjax.networks.network import Variables
 from unionjax.problem.generator import TRAINING_VARIETY
 
 LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN}
+CHUNKS = 200
+"""A training is reported on in at most this many parts."""
 STAGGER = 8
 """Over this many first updates every episode is restarted once, so that they do not all run in the same phase."""
 
@@ -42,14 +47,22 @@ _SPREAD = TrainState(PartitionSpec(), PartitionSpec(), PartitionSpec(EPISODES), 
 
 
 class Trainer:
-    """Spreads episodes over `devices`, by default all there are. `task` replaces the config's environment."""
+    """Spreads episodes over `devices`, by default all there are. `task` and `encoder` replace the config's."""
 
-    def __init__(self, config: Config, task: Task | None = None, devices: Sequence[jax.Device] | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        task: Task | None = None,
+        encoder: Encoder | None = None,
+        devices: Sequence[jax.Device] | None = None,
+    ) -> None:
         devices = devices or jax.devices()
-        self.network = make_network(config := settle(config, devices[0].platform == "cpu", len(devices)))
+        config = settle(config, devices[0].platform == "cpu", len(devices))
+        self.network = make_network(config, encoder)
         assert config.num_envs and config.total_steps
         self.config, self.total_steps, self.local_envs = config, config.total_steps, config.num_envs // len(devices)
         self.task: Task = task or Scheduling(training_params(config), config.day_critic)
+        self.chunk_steps = max(config.num_envs * config.rollout, -(-config.total_steps // CHUNKS))
         self.mesh = Mesh(devices, EPISODES)
         self.shardings = jax.tree.map(partial(NamedSharding, self.mesh), _SPREAD)
 
@@ -57,10 +70,33 @@ class Trainer:
         """`variables` are weights to go on from, in place of random ones."""
         return self._on_each_device(self._start, (PartitionSpec(), PartitionSpec()), _SPREAD)(key, variables)
 
-    def update(self, state: TrainState, settings: Settings | None = None) -> tuple[TrainState, Report]:
-        """One rollout of every episode, and the learning from it."""
-        update = self._on_each_device(self._update, (_SPREAD, PartitionSpec()), (_SPREAD, PartitionSpec()))
-        return update(state, settings or self.config.settings)
+    def advance(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
+        """Update until the end of the current chunk of steps. The metrics of episodes are NaN if none has finished."""
+        return self._on_each_device(self._advance, (_SPREAD, PartitionSpec()), (_SPREAD, PartitionSpec()))(
+            state, settings
+        )
+
+    def _advance(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
+        chunk, before, update = jnp.uint32(self.chunk_steps), state.progress, jax.jit(self._update)
+        until = jnp.minimum((before.steps // chunk + 1) * chunk, jnp.uint32(self.total_steps))
+
+        def go_on(carry: tuple[TrainState, Any]) -> tuple[TrainState, Any]:
+            state, sums = update(carry[0], settings)
+            return state, jax.tree.map(jnp.add, carry[1], sums)
+
+        sums = jax.tree.map(lambda _: jnp.float32(0), update.eval_shape(state, settings)[1])
+        state, (learning, episodes, reward) = jax.lax.while_loop(
+            lambda carry: carry[0].progress.steps < until, go_on, (state, sums)
+        )
+        count = episodes.pop("episodes")
+        report = {name: value / (state.progress.updates - before.updates) for name, value in learning.items()}
+        finite = jnp.isfinite(sum(report.values()) + optax.global_norm(state.model.variables))
+        report |= {name: value / count for name, value in episodes.items()}
+        return state, report | {
+            "episodes": count,
+            "reward": reward / (state.progress.steps - before.steps),
+            "finite": finite,
+        }
 
     def _on_each_device(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Callable[..., Any]:
         return jax.shard_map(function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
@@ -89,7 +125,8 @@ class Trainer:
             learner.initial_replay(lambda: jax.eval_shape(rollout)[1]),
         )
 
-    def _update(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
+    def _update(self, state: TrainState, settings: Settings) -> tuple[TrainState, tuple[Report, Report, Array]]:
+        """One rollout of every episode, and the learning from it."""
         progress, learner = state.progress, self._learner(settings, state.progress.steps)
         episode = jax.lax.axis_index(EPISODES) * self.local_envs + jnp.arange(self.local_envs)
         key = jax.random.fold_in(jax.random.wrap_key_data(progress.key), progress.updates)
@@ -108,11 +145,8 @@ class Trainer:
         sums, steps, reward = total(
             (sums, rollout.situation.observation.live.sum(dtype=jnp.uint32), rollout.outcome.rewards.sum())
         )
-        episodes = sums.pop("episodes")
-        report |= {name: value / episodes for name, value in sums.items()}  # NaN if none has finished
-        report |= {"episodes": episodes, "reward": reward / jnp.maximum(steps, 1)}
         progress = progress.replace(updates=progress.updates + 1, steps=progress.steps + steps)
-        return TrainState(progress, model, actors, replay), report
+        return TrainState(progress, model, actors, replay), (report, sums, reward)
 
 
 def training_params(config: Config) -> Params:
@@ -120,31 +154,21 @@ def training_params(config: Config) -> Params:
 
 
 class Trained(struct.PyTreeNode):
-    variables: Variables
-    history: Report  # a row for every `num_envs * rollout` steps
+    agent: Learned
+    history: Report  # [chunks] each
 
 
-def make_train(config: Config | None = None, task: Task | None = None) -> Callable[..., Trained]:
+def make_train(
+    config: Config | None = None, task: Task | None = None, encoder: Encoder | None = None
+) -> Callable[..., Trained]:
     """`train(key, settings=config.settings)`: the whole training, as one function to jit and to vmap over both."""
-    trainer = Trainer(config or Config(), task)
-    per_row = trainer.local_envs * trainer.mesh.size * trainer.config.rollout
-    rows = -(-trainer.total_steps // per_row)
+    trainer = Trainer(config or Config(), task, encoder)
 
-    def train(key: Array, settings: Settings | None = None) -> Trained:
-        update = jax.jit(trainer.update)
-
-        def go_on(carry: tuple[TrainState, Report]) -> tuple[TrainState, Report]:
-            state, history = carry
-            row = state.progress.steps // per_row
-            state, report = update(state, settings)
-            return state, jax.tree.map(lambda column, value: column.at[row].set(value), history, report)
-
-        state = trainer.start(key)
-        history = {name: jnp.full(rows, jnp.nan) for name in update.eval_shape(state, settings)[1]}
-        total_steps = jnp.uint32(trainer.total_steps)
-        state, history = jax.lax.while_loop(
-            lambda carry: carry[0].progress.steps < total_steps, go_on, (state, history)
+    def train(key: Array, settings: Settings = trainer.config.settings) -> Trained:
+        chunks = -(-trainer.total_steps // trainer.chunk_steps)
+        state, history = jax.lax.scan(
+            lambda state, _: trainer.advance(state, settings), trainer.start(key), length=chunks
         )
-        return Trained(state.model.variables, history)
+        return Trained(Learned.of(trainer.config, state.model.variables, encoder), history)
 
     return train

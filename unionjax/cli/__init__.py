@@ -27,7 +27,8 @@ def run_command(name: str, arguments: Sequence[str] | None = None, prog: str | N
     """Run one command and return its exit status."""
     command = import_module(f"unionjax.cli.{name}")
     try:
-        return command.run(tyro.cli(command.Options, args=arguments, prog=prog))
+        parse = getattr(command, "parse", lambda args, prog: tyro.cli(command.Options, args=args, prog=prog))
+        return command.run(parse(arguments, prog))
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT

@@ -1,5 +1,7 @@
 """An encoder with its two heads."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,6 +12,14 @@ from unionjax.env import Observation
 from unionjax.networks.encoder import Encoder, Memory
 from unionjax.networks.heads import DayCritic, PolicyHead, ValueHead
 from unionjax.networks.transformer import MASKED
+
+Variables = dict[str, Any]
+SHARPNESS = 4.0
+"""Logits per unit of score. It sets how keenly an untrained policy avoids immediate costs."""
+
+
+def logits(scores: Array) -> Array:
+    return SHARPNESS * scores
 
 
 class Recall(struct.PyTreeNode):

@@ -1,0 +1,30 @@
+"""Setting JAX up for a command, before it first touches a device."""
+
+import os
+import shutil
+
+import jax
+import platformdirs
+
+
+def prepare(cpu_devices: int = 1) -> None:
+    """Keep compiled programs between runs. Several CPU devices use the cores better than XLA's own threads do."""
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("unionjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    if cpu_devices > 1 and jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+        jax.config.update("jax_num_cpu_devices", cpu_devices)
+
+
+def describe() -> str:
+    devices = jax.devices()
+    if devices[0].platform != "cpu":
+        return f"Device: {len(devices)} x {devices[0].device_kind}"
+    unused = '\nAn NVIDIA GPU is present but unused. To use it: pip install -e ".[cuda12]"' * bool(
+        shutil.which("nvidia-smi")
+    )
+    return f"Device: CPU, {cores()} cores{unused}"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,160 @@
+"""`unionjax eval`: compare agents on the same episodes."""
+
+import itertools
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import tyro
+
+from unionjax.errors import InputError
+
+if TYPE_CHECKING:
+    from unionjax.agents.agent import Agent
+    from unionjax.evaluation.compare import Estimate, Evaluation
+
+EPISODES = 10
+TABLES = {
+    "Schedules": {
+        "loss": ("loss", 1, 3),
+        "conflict_rate": ("conflict rate", 1, 3),
+        "unplaced_rate": ("unplaced", 1, 3),
+        "utilization": ("utilisation", 1, 3),
+        "stability": ("stability", 1, 3),
+    },
+    "Balance and robustness": {
+        "loss": ("loss", 1, 3),
+        "balance": ("balance", 1, 3),
+        "venue_balance": ("of venues", 1, 3),
+        "staff_balance": ("of staff", 1, 3),
+        "robustness": ("robustness", 1, 3),
+    },
+    "Wall-clock time": {
+        "decision_seconds": ("decision (ms)", 1000, 3),
+        "response_seconds": ("response (ms)", 1000, 2),
+        "episode_seconds": ("episode (s)", 1, 3),
+    },
+}
+"""Each metric's heading, scale and decimal places."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """Compare agents on the same episodes, with 95% intervals."""
+
+    density: tuple[int, ...] = (1000,)
+    """Activities in an episode."""
+    scenario: tuple[str, ...] = ("mixed",)
+    """single, independent, crossing, multistage, crossdept, insertion, recurring or mixed."""
+    agents: Annotated[tuple[str, ...], tyro.conf.arg(help_behavior_hint="(default: all)")] = ()
+    checkpoint: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="DIR ...", help_behavior_hint="")] = ()
+    """Folders of trainings to compare with them."""
+    data: Annotated[Path | None, tyro.conf.arg(metavar="PROBLEM")] = None
+    """Replay this folder or workbook instead of generated episodes."""
+    episodes: Annotated[
+        int | None, tyro.conf.arg(metavar="N", help_behavior_hint=f"(default: {EPISODES}, or 1 with --data)")
+    ] = None
+    seed: int = 0
+    timed: bool = True
+    """Timed episodes run one at a time; untimed ones side by side, which is faster for many."""
+    json: Annotated[Path | None, tyro.conf.arg(metavar="FILE")] = None
+    """Write every episode's metrics here."""
+    export: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
+    """Write the first episode here as a problem folder, with each agent's schedule."""
+
+
+def run(options: Options) -> int:
+    import jax
+    from rich.console import Console
+
+    from unionjax.cli import device
+
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # each step is waited for anyway
+    device.prepare()
+    from unionjax.evaluation.cases import generated_case, stored_case
+    from unionjax.evaluation.compare import evaluate
+
+    if not (options.density and options.scenario):
+        raise InputError("--density and --scenario each need at least one value")
+    combinations = dict.fromkeys(itertools.product(options.scenario, options.density))
+    cases = (
+        [stored_case(options.data)] if options.data else [generated_case(*pair, options.seed) for pair in combinations]
+    )
+    episodes = (1 if options.data else EPISODES) if options.episodes is None else options.episodes
+    agents, console, results = _agents(options), Console(), []
+    folders = [
+        options.export and options.export / (f"{case.scenario}-{case.density}" * (len(cases) > 1)) for case in cases
+    ]
+    for case, folder in zip(cases, folders, strict=True):
+        if folder:
+            case.export_problem(folder)
+    if options.json:
+        options.json.parent.mkdir(parents=True, exist_ok=True)
+    print(device.describe())
+
+    for case, folder in zip(cases, folders, strict=True):
+        evaluations = {}
+        for name, agent in agents.items():
+            with console.status(f"Running {name} ({len(evaluations) + 1} of {len(agents)})"):
+                evaluations[name] = evaluate(
+                    agent, case.params, episodes=episodes, seed=options.seed, timed=options.timed
+                )
+            if folder:
+                case.export_schedule(folder / f"{name}.csv", evaluations[name].first_episode)
+            metrics = {metric: asdict(estimate) for metric, estimate in evaluations[name].metrics.items()}
+            results.append(
+                {
+                    "agent": name,
+                    "scenario": case.scenario,
+                    "density": case.density,
+                    "episodes": episodes,
+                    "metrics": metrics,
+                }
+            )
+        print(
+            f"\n{case.scenario}, density {case.density}, {episodes} episodes of seed {options.seed}: mean ± 95% interval"
+        )
+        _print_tables(evaluations)
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1))
+    return 0
+
+
+def _agents(options: Options) -> dict[str, "Agent"]:
+    """A checkpoint is named after its folder, with a number if that name is taken."""
+    from unionjax.agents.registry import AGENTS, load_agent
+
+    agents: dict[str, Agent] = {}
+    for agent in dict.fromkeys([*options.checkpoint, *(options.agents or AGENTS)]):
+        name = base = str(agent) if agent in AGENTS else Path(agent).resolve().name
+        taken = {*agents, "resources", "activities", "closures", *(() if agent in AGENTS else AGENTS)}
+        for number in itertools.count(2):
+            if name not in taken:
+                break
+            name = f"{base}-{number}"
+        agents[name] = load_agent(agent)
+    return agents
+
+
+def _print_tables(evaluations: dict[str, "Evaluation"]) -> None:
+    """As Markdown, best first."""
+
+    def cell(estimate: "Estimate", scale: float, places: int) -> str:
+        interval = "" if estimate.ci95 is None else f" ± {scale * estimate.ci95:.{places}f}"
+        return f"{scale * estimate.mean:.{places}f}{interval}"
+
+    ranked = sorted(evaluations.items(), key=lambda item: item[1]["loss"].mean)
+    for title, columns in TABLES.items():
+        if columns.keys() <= ranked[0][1].metrics.keys():
+            rows = [
+                [name, *(cell(result[metric], *form[1:]) for metric, form in columns.items())]
+                for name, result in ranked
+            ]
+            print(f"\n{title}\n\n{markdown(['agent', *(form[0] for form in columns.values())], rows)}")
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

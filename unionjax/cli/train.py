@@ -1,0 +1,159 @@
+"""`unionjax train`: train an agent."""
+
+import argparse
+import itertools
+import math
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import tyro
+
+from unionjax.agents.config import FINE_TUNING, PRESETS, Config, Run, stored_run
+from unionjax.errors import InputError
+
+if TYPE_CHECKING:
+    from unionjax.agents.run import Line
+
+_LINES_IN_A_LOG = 20
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """To train on several machines, run the same command on each, with a folder that all of them see."""
+
+    coordinator: str | None = None
+    """HOST:PORT of process 0."""
+    processes: int = 1
+    process_id: int = 0
+
+
+@dataclass(frozen=True)
+class Options:
+    """Train an agent. Ctrl-C saves and exits; --resume goes on from there."""
+
+    config: Config = field(default_factory=Config)
+    preset: Literal["default", "paper"] = "default"
+    """`paper` starts from the study's settings and budget."""
+    seed: int = 0
+    data: Annotated[Path | None, tyro.conf.arg(metavar="PROBLEM")] = None
+    """A log of requests to fine-tune the shipped weights on."""
+    out: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
+    """For logs and checkpoints. Default: a new folder under runs/."""
+    resume: tyro.conf.FlagCreatePairsOff[bool] = False
+    """Go on with the training in --out, with its settings."""
+    checkpoint_seconds: float = 60
+    cluster: Cluster = field(default_factory=Cluster)
+
+
+def parse(arguments: Sequence[str] | None, prog: str | None) -> Options:
+    """A preset, or the training being resumed, gives the defaults of the other options."""
+    first = argparse.ArgumentParser(prog, add_help=False, allow_abbrev=False)
+    first.add_argument("--preset", choices=PRESETS)
+    first.add_argument("--data")
+    first.add_argument("--out", type=Path)
+    first.add_argument("--resume", action="store_true")
+    known = first.parse_known_args(arguments)[0]
+    default = Options(FINE_TUNING if known.data and not known.preset else PRESETS[known.preset or "default"])
+    if known.resume:
+        if known.out is None:
+            raise InputError("--resume needs the training's folder as --out")
+        stored = stored_run(known.out)
+        default = Options(default.config if known.preset else stored.config, seed=stored.seed)
+    return tyro.cli(Options, args=arguments, prog=prog, default=default, config=(tyro.conf.OmitArgPrefixes,))
+
+
+def run(options: Options) -> int:
+    import jax
+
+    from unionjax.cli import device
+
+    config, cluster = options.config, options.cluster
+    rollouts = config.minibatch // config.rollout if config.minibatch else 8
+    device.prepare(
+        cpu_devices=math.gcd(device.cores(), config.num_envs or 0, rollouts) if cluster.processes == 1 else 1
+    )
+    if cluster.processes > 1:
+        if cluster.coordinator is None or options.out is None:
+            raise InputError("training in several processes needs --coordinator and --out")
+        jax.distributed.initialize(
+            cluster.coordinator,
+            cluster.processes,
+            cluster.process_id,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=cluster.coordinator,
+        )
+    print(device.describe())
+
+    from unionjax.agents.run import train_in
+    from unionjax.agents.train import Trainer
+
+    trainer, variables, digest = Trainer(config), None, None
+    folder = options.out or next(
+        path for n in itertools.count(1) if not (path := Path("runs", f"{config.agent}-{n}")).exists()
+    )
+    with _stop_request() as stop:
+        lines = train_in(
+            folder,
+            trainer,
+            Run(config, options.seed, digest),
+            resume=options.resume,
+            variables=variables,
+            checkpoint_seconds=options.checkpoint_seconds,
+            should_stop=stop.is_set,
+        )
+        print(
+            f"Training {config.agent} in {folder}: {trainer.total_steps:,} steps, {trainer.config.num_envs} episodes at a time."
+        )
+        steps = _follow(lines, trainer.total_steps)
+    if steps is not None and steps < trainer.total_steps:
+        print(f"Stopped and saved at {steps:,} steps. Go on with: --out {folder} --resume")
+        raise KeyboardInterrupt
+    print(f"Done. Compare it with: unionjax eval --checkpoint {folder}")
+    return 0
+
+
+@contextmanager
+def _stop_request() -> Iterator[threading.Event]:
+    """Set by the first Ctrl-C or SIGTERM. A second one acts at once."""
+    event, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
+    before = {number: signal.getsignal(number) for number in signals}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def request(*_: object) -> None:
+        event.set()
+        restore()
+
+    for number in signals:
+        signal.signal(number, request)
+    try:
+        yield event
+    finally:
+        restore()
+
+
+def _follow(lines: Iterator["Line"], total_steps: int) -> int | None:
+    """A bar on a terminal, and a few lines in a log. Returns the steps reached, if it trained at all."""
+    from rich import progress
+    from rich.console import Console
+
+    console, steps, loss, shown = Console(), None, "", -1
+    columns = "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
+    with progress.Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Compiling", total=total_steps)
+        for line in lines:
+            steps, rate = int(line["steps"] or 0), max(line["steps_per_second"] or 0, 1)
+            loss = loss if line["loss"] is None else f", loss {line['loss']:.3f}"
+            minutes, seconds = divmod(round(max(total_steps - steps, 0) / rate), 60)
+            text = f"{steps:,} steps, {rate:,.0f} steps/s{loss}, {minutes}:{seconds:02} left"
+            bar.update(task, description=text, completed=steps)
+            if not console.is_terminal and shown < (shown := _LINES_IN_A_LOG * steps // total_steps):
+                print(text, flush=True)
+    return steps
