@@ -249,3 +249,14 @@ def test_the_stage_of_a_pin_that_cannot_be_placed_has_only_its_own_priority():
 def test_the_stage_of_a_new_pin_gets_its_preferred_time():
     new = [wanted("stage", 8, 15, preferred=at(11)), pin("pin", 15, after=("stage",))]
     assert repaired(ROOMS[:1], [wanted("old", 9, 12), *new], {"old": booked(9)}).schedule["stage"] == booked(11)
+
+
+def test_of_two_new_pins_that_clash_the_dearer_one_wins():
+    activities = [wanted("old", 14, 15), pin("a", 9, priority=LOW), pin("b", 9, priority=HIGH)]
+    assert repaired(ROOMS[:1], activities, {"old": booked(14)}).reasons.keys() == {"a"}
+
+
+def test_a_new_pin_pulls_its_announced_stage_forward_even_at_the_cost_of_another_booking():
+    activities = [wanted("old", 9, 10), wanted("stage", 9, 15), pin("pin", 10, after=("stage",))]
+    solution = repaired(ROOMS[:1], activities, {"old": booked(9), "stage": booked(14)})
+    assert solution.schedule == {"stage": booked(9), "pin": booked(10)}

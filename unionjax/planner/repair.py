@@ -53,9 +53,9 @@ class Repair:
         if len(new) == len(tasks):
             search.plan(board, tasks, self.budget, seed)
             return
-        for task in tasks:
-            if task.activity.pinned and task.number in board.lost:
-                self._place_pin(task)
+        for pin in sorted((task for task in tasks if task.activity.pinned), key=self._claim):
+            if pin.number in board.lost:
+                self._place_pin(pin)
         self._serve_announced([task for task in new if task.activity.priority == URGENT])
         self._serve_new(new, seed)
         self._tidy()
@@ -115,10 +115,13 @@ class Repair:
         """The announced bookings that are lost."""
         return [self.board.tasks[number] for number in sorted(self.board.lost.intersection(self.announced))]
 
+    def _claim(self, task: Task) -> tuple[object, ...]:
+        return task.number not in self.announced, precedence(task)
+
     def _in_order(self, tasks: Iterable[Task]) -> list[Task]:
         """Those that are lost, announced ones first, each after its lost stages."""
         board, found = self.board, {}
-        for task in sorted(tasks, key=lambda task: (task.number not in self.announced, precedence(task))):
+        for task in sorted(tasks, key=self._claim):
             if task.number in board.lost:
                 chain = stages(board.tasks, task, lambda stage: board.lost.intersection(stage.earlier))
                 found.update({stage.number: stage for stage in chain})
@@ -167,6 +170,7 @@ class Repair:
         found = self.moves.clearings(task, len(board.tasks), NEAREST)
         found.sort(key=lambda option: sum(board.tasks[number].value for number in option[1]))
         distinct = {frozenset(ejected): place for place, ejected in reversed(found)}
+        own_stages = stages(board.tasks, task, lambda stage: stage.earlier)  # a pin places these next
         outcomes: list[tuple[int, float, Places]] = []
         for ejected in list(dict.fromkeys(frozenset(ejected) for _, ejected in found))[:EVICTIONS_TRIED]:
             victims = sorted((board.tasks[number] for number in ejected), key=precedence)
@@ -178,7 +182,7 @@ class Repair:
                     trial.arrange(way.places)
             places = trial.after()
             cost = sum(self.moves.cost(board.tasks[n], place) if place else CHANGE for n, place in places.items())
-            if not any(victim.for_pin and board.places[victim.number] is None for victim in victims):
+            if not any(v.for_pin and v not in own_stages and board.places[v.number] is None for v in victims):
                 outcomes.append((board.loss, cost, places))
             trial.undo()
         return Way(*min(outcomes, key=lambda outcome: outcome[:2])[1:]) if outcomes else None
