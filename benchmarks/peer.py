@@ -32,7 +32,7 @@ def cp_sat_plan(spec: ProblemSpec, first: Schedule, seconds: float, seed: int) -
     solver = cp_model.CpSolver()
     solver.parameters.num_workers, solver.parameters.random_seed = WORKERS, seed
     solver.parameters.max_time_in_seconds = max(0.0, deadline - time.monotonic())
-    # Probing a model this large takes much of the budget before search has begun.
+    # Keep presolve short, so that the budget goes to search.
     solver.parameters.cp_model_probing_level = 0
     solver.parameters.max_presolve_iterations = 1
     found = solver.solve(peer.model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
