@@ -12,6 +12,7 @@ from unionjax.agents.agent import Agent, Function
 from unionjax.agents.learned import LEARNED, Learned
 from unionjax.agents.rules import BEST_FIT, Linear, Random, greedy
 from unionjax.errors import InputError
+from unionjax.networks.encoder import Encoder
 
 SHIPPED = Path(__file__).parent / "shipped"
 TUNED_RULE = SHIPPED / "tuned-rule.json"
@@ -26,15 +27,39 @@ RULES: dict[str, Callable[[], Agent]] = {
 AGENTS = (*LEARNED, *RULES)
 
 
-def load_agent(agent: str | Path = DEFAULT_AGENT) -> Agent:
-    """One of `AGENTS` with its shipped weights, or the latest checkpoint in a training's folder."""
-    if isinstance(agent, str) and agent in RULES:
+def ready_agents() -> list[str]:
+    """Those of `AGENTS` that need no training: the rules, and the learned ones that have shipped weights."""
+    needs = {"tuned-rule": TUNED_RULE} | {name: SHIPPED / name for name in LEARNED}
+    return [name for name in AGENTS if name not in needs or needs[name].exists()]
+
+
+def load_agent(agent: str | Path = DEFAULT_AGENT, encoder: Encoder | None = None) -> Agent:
+    """A rule or shipped weights by name, or the latest checkpoint in a training's folder.
+
+    Weights that were trained with an `encoder` of one's own need it again here, since a checkpoint holds no code.
+    """
+    if isinstance(agent, Path):
+        return _learned(agent, encoder)
+    if agent in AGENTS and agent not in ready_agents():
+        raise InputError(f"{agent} has no shipped weights. {_how_to_train(agent)}")
+    if agent in RULES:
         return RULES[agent]()
-    if isinstance(agent, str) and agent not in LEARNED and not Path(agent).is_dir():
-        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(agent.lower(), AGENTS, 1))
-        raise InputError(f"unknown agent {agent!r}: it is no folder, nor one of {', '.join(AGENTS)}.{guess}")
+    for folder in (SHIPPED / agent, Path(agent)):
+        if agent and folder.is_dir():
+            return _learned(folder, encoder)
+    guess = "".join(f" Did you mean {name}?" for name in get_close_matches(agent.lower(), AGENTS, 1))
+    raise InputError(f"unknown agent {agent!r}: it is no folder, nor one of {', '.join(AGENTS)}.{guess}")
+
+
+def _how_to_train(name: str) -> str:
+    if name in RULES:
+        return f"Tune them with: python -m unionjax.agents.tune_rule > {TUNED_RULE}"
+    return f"Train it with: unionjax train --agent {name} --out DIR, then compare it with --checkpoint DIR"
+
+
+def _learned(folder: Path, encoder: Encoder | None) -> Learned:
     from unionjax.agents import checkpoint  # orbax takes longer to import than a rule takes to run
 
-    saved = checkpoint.load(SHIPPED / agent if agent in LEARNED else Path(agent))
+    saved = checkpoint.load(folder)
     # Whatever it was trained in, float32 runs everywhere.
-    return Learned.of(replace(saved.run.config, precision="float32"), jax.device_put(saved.variables))
+    return Learned.of(replace(saved.run.config, precision="float32"), jax.device_put(saved.variables), encoder)

@@ -47,7 +47,7 @@ class Options:
     """Activities in an episode."""
     scenario: tuple[str, ...] = ("mixed",)
     """single, independent, crossing, multistage, crossdept, insertion, recurring or mixed."""
-    agents: Annotated[tuple[str, ...], tyro.conf.arg(help_behavior_hint="(default: all)")] = ()
+    agents: Annotated[tuple[str, ...], tyro.conf.arg(help_behavior_hint="(default: all that need no training)")] = ()
     checkpoint: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="DIR ...", help_behavior_hint="")] = ()
     """Folders of trainings to compare with them."""
     data: Annotated[Path | None, tyro.conf.arg(metavar="PROBLEM")] = None
@@ -123,10 +123,10 @@ def run(options: Options) -> int:
 
 def _agents(options: Options) -> dict[str, "Agent"]:
     """A checkpoint is named after its folder, with a number if that name is taken."""
-    from unionjax.agents.registry import AGENTS, load_agent
+    from unionjax.agents.registry import AGENTS, load_agent, ready_agents
 
     agents: dict[str, Agent] = {}
-    for agent in dict.fromkeys([*options.checkpoint, *(options.agents or AGENTS)]):
+    for agent in dict.fromkeys([*options.checkpoint, *(options.agents or ready_agents())]):
         name = base = str(agent) if agent in AGENTS else Path(agent).resolve().name
         taken = {*agents, "resources", "activities", "closures", *(() if agent in AGENTS else AGENTS)}
         for number in itertools.count(2):

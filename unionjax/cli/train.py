@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from unionjax.agents.run import Line
 
 _LINES_IN_A_LOG = 20
+_MOST_CPU_DEVICES = 8
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,7 @@ def run(options: Options) -> int:
     from unionjax.cli import device
 
     config, cluster = options.config, options.cluster
-    rollouts = config.minibatch // config.rollout if config.minibatch else 8
-    device.prepare(
-        cpu_devices=math.gcd(device.cores(), config.num_envs or 0, rollouts) if cluster.processes == 1 else 1
-    )
+    device.prepare(cpu_devices=_cpu_devices(config, device.cores()) if cluster.processes == 1 else 1)
     if cluster.processes > 1:
         if cluster.coordinator is None or options.out is None:
             raise InputError("training in several processes needs --coordinator and --out")
@@ -115,6 +113,11 @@ def run(options: Options) -> int:
         raise KeyboardInterrupt
     print(f"Done. Compare it with: unionjax eval --checkpoint {folder}")
     return 0
+
+
+def _cpu_devices(config: Config, cores: int) -> int:
+    """As many as the sizes divide over. Filling in the defaults changes nothing, so a resumed run has as many."""
+    return math.gcd(cores, _MOST_CPU_DEVICES, config.num_envs or 0, (config.minibatch or 0) // config.rollout)
 
 
 @contextmanager
