@@ -1,6 +1,7 @@
 """What a training run is. Plain dataclasses, so that the command line can show them without loading JAX."""
 
 import json
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +38,9 @@ class Settings:
     """How far DQN's target network moves after each update."""
 
 
+_SHARES = ("gamma", "gae_lambda", "value_lambda", "epsilon", "target_rate")
+
+
 @dataclass(frozen=True)
 class Config:
     agent: str = "transformer-ppo"
@@ -67,6 +71,10 @@ class Config:
         for name in ("num_envs", "total_steps", "density", "rollout", "minibatch", "epochs"):
             if (size := getattr(self, name)) is not None and not 1 <= size < 4e9:
                 raise InputError(f"{name.replace('_', '-')} must be at least 1 and under 4 billion, not {size}")
+        for name, value in vars(self.settings).items():
+            most = 1 if name in _SHARES else math.inf
+            if isinstance(value, int | float) and not 0 <= value <= most:
+                raise InputError(f"{name.replace('_', '-')} must be from 0 to {most}, not {value}")
 
 
 PAPER = Config(
@@ -99,10 +107,19 @@ class Run:
     seed: int
     data: str | None = None  # the digest of the log that it is fine-tuned on
 
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Run":
         config = stored["config"] | {"settings": Settings(**stored["config"]["settings"])}
         return cls(Config(**config), stored["seed"], stored["data"])
+
+
+def check_seed(seed: int) -> None:
+    """JAX would wrap any other around, so that two seeds gave the same episodes."""
+    if not 0 <= seed < 2**32:
+        raise InputError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
 
 
 def stored_run(folder: Path) -> Run:
@@ -110,7 +127,7 @@ def stored_run(folder: Path) -> Run:
     try:
         return Run.from_json(json.loads((folder / "run.json").read_text()))
     except FileNotFoundError:
-        raise InputError(f"there is no training to resume in {folder}") from None
+        raise InputError(f"there is no training to resume in {folder}; to begin one, leave out --resume") from None
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / 'run.json'} is damaged: {error}") from None
 

@@ -7,10 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 
 import jax
+from flax.errors import FlaxError
 
 from unionjax.agents.agent import Agent, Function
 from unionjax.agents.learned import LEARNED, Learned
 from unionjax.agents.rules import BEST_FIT, Linear, Random, greedy
+from unionjax.env.observation import blank_observation
 from unionjax.errors import InputError
 from unionjax.networks.encoder import Encoder
 
@@ -62,4 +64,12 @@ def _learned(folder: Path, encoder: Encoder | None) -> Learned:
 
     saved = checkpoint.load(folder)
     # Whatever it was trained in, float32 runs everywhere.
-    return Learned.of(replace(saved.run.config, precision="float32"), jax.device_put(saved.variables), encoder)
+    agent = Learned.of(replace(saved.run.config, precision="float32"), jax.device_put(saved.variables), encoder)
+    try:
+        jax.eval_shape(lambda: agent.act(jax.random.key(0), agent.initial_memory(), blank_observation()))
+    except FlaxError as error:
+        raise InputError(
+            f"the weights in {saved.path} do not fit the network of {saved.run.config.agent}. If they were trained "
+            "with an encoder of your own, pass it to load_agent"
+        ) from error
+    return agent

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,19 @@ import jax
 import numpy as np
 from flax.traverse_util import flatten_dict
 from jax.experimental import multihost_utils
-from tensorboardX import SummaryWriter
 
 from unionjax.agents import checkpoint
 from unionjax.agents.checkpoint import Checkpoint
 from unionjax.agents.config import Run, stored_run
+from unionjax.agents.learner import Report
+from unionjax.agents.log import METRICS, Line, open_log
 from unionjax.agents.train import Trainer, TrainState
 from unionjax.errors import InputError
+from unionjax.files.atomic import write_files
 from unionjax.networks.network import Variables
 
-Line = dict[str, float | None]
-"""A line of metrics.jsonl."""
+_USABLE_MEMORY = 0.7
+"""The share of a device's memory that a suggested size aims to fill."""
 
 
 def train_in(
@@ -40,78 +42,85 @@ def train_in(
 ) -> Iterator[Line]:
     """Train until the steps are spent or `should_stop`, yielding each line that it logs. It saves before it ends."""
     run = replace(run, config=trainer.config)
-    with _claimed(folder, run, resume) as saved, ExitStack() as stack:
-        start = jax.jit(trainer.start, out_shardings=trainer.shardings).trace(jax.random.key(run.seed), variables)
-        like = _with_shardings(start.out_info, trainer)
-        settings = jax.tree.map(np.float32, trainer.config.settings)
-        advance = (
-            jax.jit(trainer.advance, donate_argnums=0, out_shardings=(trainer.shardings, None))
-            .lower(like, settings)
-            .compile()
-        )
-        _check_memory(advance, trainer)
-        state = (
-            checkpoint.load_training(saved, like)
-            if saved
-            else start.lower().compile()(jax.random.key(run.seed), variables)
-        )
-        log = stack.enter_context(_log(folder, saved.steps if saved else 0))
-
-        steps, saved_at = int(state.progress.steps), time.monotonic()
-        while steps < trainer.total_steps:
-            began = time.monotonic()
-            state, report = advance(state, settings)
-            before, steps = steps, int(state.progress.steps)
-            if not report.pop("finite"):
-                raise InputError(
-                    f"training diverged after {before:,} steps: the loss is not finite. "
-                    f"{'The last good checkpoint is kept. ' * bool(checkpoint.latest(folder))}Try a lower learning rate"
-                )
-            line: Line = {"steps": steps, "steps_per_second": (steps - before) / (time.monotonic() - began)}
-            line |= {
-                name: None if math.isnan(value) else float(value) for name, value in jax.device_get(report).items()
-            }
-            log(line)
-            stop, due = _agreed(should_stop(), time.monotonic() - saved_at >= checkpoint_seconds)
-            if stop or due or steps >= trainer.total_steps:
-                checkpoint.save(folder, run, steps, int(state.progress.updates), state.model.variables, state)
-                saved_at = time.monotonic()
-            yield line
-            if stop:
-                return
+    with _writable(folder), _claimed(folder, run, resume) as saved:
+        state, advance = _prepare(trainer, run.seed, variables, saved)
+        steps, saved_at, stop = int(state.progress.steps), time.monotonic(), False
+        with open_log(folder, steps) if jax.process_index() == 0 else nullcontext(lambda line: None) as log:
+            while steps < trainer.total_steps and not stop:
+                began = time.monotonic()
+                state, report = advance(state)
+                before, steps, numbers = steps, int(state.progress.steps), jax.device_get(report)
+                if not numbers.pop("finite"):
+                    raise InputError(
+                        f"training diverged after {before:,} steps: the loss is not finite. "
+                        f"{'The last good checkpoint is kept. ' * bool(checkpoint.saved_in(folder))}"
+                        "Try a lower learning rate"
+                    )
+                line: Line = {"steps": steps, "steps_per_second": (steps - before) / (time.monotonic() - began)}
+                line |= {name: float(value) if math.isfinite(value) else None for name, value in numbers.items()}
+                log(line)
+                stop, due = _agreed(should_stop(), time.monotonic() - saved_at >= checkpoint_seconds)
+                if stop or due or steps >= trainer.total_steps:
+                    checkpoint.save(folder, run, steps, int(state.progress.updates), state.model.variables, state)
+                    saved_at = time.monotonic()
+                yield line
 
 
-def _with_shardings(shapes: TrainState, trainer: Trainer) -> TrainState:
+def _prepare(
+    trainer: Trainer, seed: int, variables: Variables | None, saved: Checkpoint | None
+) -> tuple[TrainState, Callable[[TrainState], tuple[TrainState, Report]]]:
+    """The state to begin with, and the compiled chunk. Nothing large is allocated until it is known to fit."""
+    key, settings = jax.random.key(seed), jax.tree.map(np.float32, trainer.config.settings)
+    start = jax.jit(trainer.start, out_shardings=trainer.shardings)
+
     def place(sharding: Any, part: Any) -> Any:
         return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), part)
 
-    return jax.tree.map(place, trainer.shardings, shapes)
+    like = jax.tree.map(place, trainer.shardings, start.eval_shape(key, variables))
+    chunk = jax.jit(trainer.advance, donate_argnums=0, out_shardings=(trainer.shardings, None))
+    advance = chunk.lower(like, settings).compile()
+    _check_memory(advance, trainer)
+    state = checkpoint.load_training(saved, like) if saved else start(key, variables)
+    return state, lambda state: advance(state, settings)
 
 
-def _agreed(*flags: bool) -> np.ndarray:
+def _agreed(*flags: bool) -> list[bool]:
     """Whether any process has raised each flag, so that all of them save and stop together."""
-    return multihost_utils.process_allgather(np.array(flags)).any(0) if jax.process_count() > 1 else np.array(flags)
+    if jax.process_count() == 1:
+        return list(flags)
+    return multihost_utils.process_allgather(np.array(flags)).any(0).tolist()
+
+
+@contextmanager
+def _writable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        advice = "Its last checkpoint is whole; go on with --resume" if checkpoint.saved_in(folder) else "Check --out"
+        raise InputError(f"cannot write to {folder}: {error.strerror or error}. {advice}") from error
 
 
 @contextmanager
 def _claimed(folder: Path, run: Run, resume: bool) -> Iterator[Checkpoint | None]:
     """Hold the folder against other trainings, and give the checkpoint to go on from."""
-    used = (folder / "metrics.jsonl").exists() or (folder / "checkpoints").exists()
     if resume:
         _check_same(folder, run)
     with ExitStack() as stack:
-        if jax.process_index() == 0:
+        leads, busy = jax.process_index() == 0, False
+        if leads:
             folder.mkdir(parents=True, exist_ok=True)
             try:
                 stack.enter_context(filelock.FileLock(folder / ".lock", timeout=0))
             except filelock.Timeout:
-                raise InputError(f"another training is running in {folder}; choose another --out") from None
+                busy = True
+        busy, used = _agreed(busy, (folder / METRICS).exists() or (folder / "checkpoints").exists())
+        if busy:
+            raise InputError(f"another training is running in {folder}; choose another --out")
         if used and not resume:
             raise InputError(f"{folder} holds an earlier training; go on with --resume, or choose another --out")
-        if not resume and jax.process_index() == 0:
-            (folder / "run.tmp").write_text(json.dumps(asdict(run), indent=2))
-            (folder / "run.tmp").replace(folder / "run.json")
-        yield checkpoint.load(folder) if checkpoint.latest(folder) else None
+        if leads and not resume:
+            write_files({folder / "run.json": json.dumps(asdict(run), indent=2).encode()})
+        yield checkpoint.load(folder) if checkpoint.saved_in(folder) else None
 
 
 def _check_same(folder: Path, run: Run) -> None:
@@ -122,40 +131,24 @@ def _check_same(folder: Path, run: Run) -> None:
         raise InputError(f"cannot resume {folder} with other settings: {'; '.join(changes)}")
 
 
-@contextmanager
-def _log(folder: Path, steps: int) -> Iterator[Callable[[Line], None]]:
-    """Append to metrics.jsonl and TensorBoard, after dropping the lines that the checkpoint has not seen."""
-    if jax.process_index() > 0:
-        yield lambda line: None
-        return
-    with (folder / "metrics.jsonl").open("a+b", buffering=0) as file:
-        file.seek(0)
-        lines = file.read().splitlines(keepends=True)
-        file.truncate(sum(len(line) for line in lines if line.endswith(b"\n") and json.loads(line)["steps"] <= steps))
-        with SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1) as board:
-
-            def write(line: Line) -> None:
-                file.write(json.dumps(line).encode() + b"\n")
-                for name, value in line.items():
-                    if value is not None:
-                        board.add_scalar(name, value, line["steps"])
-
-            yield write
+def memory_per_device(devices: list[jax.Device]) -> float:
+    """In bytes. CPU devices share the machine's."""
+    if limit := (devices[0].memory_stats() or {}).get("bytes_limit"):
+        return limit
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / len(devices) if os.name == "posix" else math.inf
 
 
 def _check_memory(advance: jax.stages.Compiled, trainer: Trainer) -> None:
-    analysis, devices = advance.memory_analysis(), trainer.mesh.local_devices
-    if analysis is None:
-        return
-    needed = analysis.argument_size_in_bytes + analysis.temp_size_in_bytes
-    host = (
-        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / len(devices) if hasattr(os, "sysconf") else math.inf
-    )
-    available = (devices[0].memory_stats() or {}).get("bytes_limit", host)
+    analysis, available = advance.memory_analysis(), memory_per_device(trainer.mesh.local_devices)
+    needed = analysis.argument_size_in_bytes + analysis.temp_size_in_bytes if analysis else 0
     if needed > available:
-        episodes = trainer.local_envs * trainer.mesh.size
-        fitting = trainer.mesh.size * 2 ** max(0, math.floor(math.log2(0.7 * trainer.local_envs * available / needed)))
+        config, devices = trainer.config, trainer.mesh.size
+        assert config.minibatch
+        # Both sizes shrink, so that they still divide.
+        rollouts = config.minibatch // config.rollout // devices
+        episodes = 2 ** max(0, math.floor(math.log2(_USABLE_MEMORY * trainer.local_envs * available / needed)))
+        minibatch = min(2 ** math.floor(math.log2(rollouts)), episodes) * devices * config.rollout
         raise InputError(
-            f"{episodes} episodes need {needed / 1e9:.1f} GB on each device, which has {available / 1e9:.1f} GB; "
-            f"use --num-envs {fitting}"
+            f"{config.num_envs} episodes need {needed / 1e9:.3g} GB on each device, which has {available / 1e9:.3g} GB; "
+            f"use --num-envs {episodes * devices}{f' --minibatch {minibatch}' * (minibatch != config.minibatch)}"
         )

@@ -10,6 +10,7 @@ import numpy as np
 import tyro
 
 from unionjax.agents import checkpoint, registry
+from unionjax.agents.log import METRICS
 from unionjax.errors import InputError
 
 
@@ -34,7 +35,7 @@ def ship(run_dir: Path, name: str | None = None, /) -> Path:
         checkpoint.save(draft, saved.run, saved.steps, saved.updates, variables)
         for marker in draft.rglob("commit_success.txt"):
             marker.write_text("")  # orbax only looks for these, but notes in them where it wrote
-        shutil.copyfile(saved.path.parents[1] / "metrics.jsonl", draft / "metrics.jsonl")
+        shutil.copyfile(saved.path.parent.parent / METRICS, draft / METRICS)
         if target.exists():
             target.rename(Path(scratch, "old"))
         return draft.rename(target)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 
 import jax
 import platformdirs
@@ -13,7 +14,8 @@ def prepare(cpu_devices: int = 1) -> None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("unionjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     if cpu_devices > 1 and jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
-        jax.config.update("jax_num_cpu_devices", cpu_devices)
+        with suppress(RuntimeError):  # called from a program that has already used its devices
+            jax.config.update("jax_num_cpu_devices", cpu_devices)
 
 
 def describe() -> str:

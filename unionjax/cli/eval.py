@@ -73,7 +73,8 @@ def run(options: Options) -> int:
     jax.config.update("jax_cpu_enable_async_dispatch", False)  # each step is waited for anyway
     device.prepare()
     from unionjax.evaluation.cases import generated_case, stored_case
-    from unionjax.evaluation.compare import evaluate
+    from unionjax.evaluation.compare import check_episodes, evaluate
+    from unionjax.files.atomic import write_files
 
     if not (options.density and options.scenario):
         raise InputError("--density and --scenario each need at least one value")
@@ -82,6 +83,9 @@ def run(options: Options) -> int:
         [stored_case(options.data)] if options.data else [generated_case(*pair, options.seed) for pair in combinations]
     )
     episodes = (1 if options.data else EPISODES) if options.episodes is None else options.episodes
+    check_episodes(episodes, options.seed)
+    if options.json and options.json.is_dir():
+        raise InputError(f"--json needs the name of a file, and {options.json} is a folder")
     agents, console, results = _agents(options), Console(), []
     folders = [
         options.export and options.export / (f"{case.scenario}-{case.density}" * (len(cases) > 1)) for case in cases
@@ -112,12 +116,11 @@ def run(options: Options) -> int:
                     "metrics": metrics,
                 }
             )
-        print(
-            f"\n{case.scenario}, density {case.density}, {episodes} episodes of seed {options.seed}: mean ± 95% interval"
-        )
+        sample = f"{episodes} episodes of seed {options.seed}: mean ± 95% interval" if episodes > 1 else "1 episode"
+        print(f"\n{case.scenario}, density {case.density}, {sample}")
         _print_tables(evaluations)
     if options.json:
-        options.json.write_text(json.dumps(results, indent=1))
+        write_files({options.json: json.dumps(results, indent=1).encode()})
     return 0
 
 

@@ -3,8 +3,8 @@
 import argparse
 import itertools
 import math
+import re
 import signal
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,10 +17,11 @@ from unionjax.agents.config import FINE_TUNING, PRESETS, Config, Run, stored_run
 from unionjax.errors import InputError
 
 if TYPE_CHECKING:
-    from unionjax.agents.run import Line
+    from unionjax.agents.log import Line
 
 _LINES_IN_A_LOG = 20
 _MOST_CPU_DEVICES = 8
+_SIGNALLED = 128
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Cluster:
     """HOST:PORT of process 0."""
     processes: int = 1
     process_id: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.process_id < self.processes:
+            raise InputError(f"there is no process {self.process_id} of {self.processes}; they count from 0")
+        if self.processes > 1 and not re.fullmatch(r".+:\d+", self.coordinator or ""):
+            raise InputError("training in several processes needs --coordinator HOST:PORT")
 
 
 @dataclass(frozen=True)
@@ -76,8 +83,8 @@ def run(options: Options) -> int:
     config, cluster = options.config, options.cluster
     device.prepare(cpu_devices=_cpu_devices(config, device.cores()) if cluster.processes == 1 else 1)
     if cluster.processes > 1:
-        if cluster.coordinator is None or options.out is None:
-            raise InputError("training in several processes needs --coordinator and --out")
+        if options.out is None:
+            raise InputError("training in several processes needs --out, a folder that all of them see")
         jax.distributed.initialize(
             cluster.coordinator,
             cluster.processes,
@@ -94,7 +101,7 @@ def run(options: Options) -> int:
     folder = options.out or next(
         path for n in itertools.count(1) if not (path := Path("runs", f"{config.agent}-{n}")).exists()
     )
-    with _stop_request() as stop:
+    with _stop_request() as signals:
         lines = train_in(
             folder,
             trainer,
@@ -102,15 +109,14 @@ def run(options: Options) -> int:
             resume=options.resume,
             variables=variables,
             checkpoint_seconds=options.checkpoint_seconds,
-            should_stop=stop.is_set,
+            should_stop=lambda: bool(signals),
         )
-        print(
-            f"Training {config.agent} in {folder}: {trainer.total_steps:,} steps, {trainer.config.num_envs} episodes at a time."
-        )
+        sizes = f"{trainer.total_steps:,} steps, {trainer.config.num_envs} episodes at a time"
+        print(f"Training {config.agent} in {folder}: {sizes}.", flush=True)
         steps = _follow(lines, trainer.total_steps)
     if steps is not None and steps < trainer.total_steps:
         print(f"Stopped and saved at {steps:,} steps. Go on with: --out {folder} --resume")
-        raise KeyboardInterrupt
+        return _SIGNALLED + (signals or [signal.SIGTERM])[0]  # none here, if another process was the one told
     print(f"Done. Compare it with: unionjax eval --checkpoint {folder}")
     return 0
 
@@ -121,23 +127,23 @@ def _cpu_devices(config: Config, cores: int) -> int:
 
 
 @contextmanager
-def _stop_request() -> Iterator[threading.Event]:
-    """Set by the first Ctrl-C or SIGTERM. A second one acts at once."""
-    event, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
+def _stop_request() -> Iterator[list[int]]:
+    """Notes the first Ctrl-C or SIGTERM. A second one acts at once."""
+    received, signals = list[int](), (signal.SIGINT, signal.SIGTERM)
     before = {number: signal.getsignal(number) for number in signals}
 
     def restore() -> None:
         for number, handler in before.items():
-            signal.signal(number, handler)
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
-    def request(*_: object) -> None:
-        event.set()
+    def request(number: int, frame: object) -> None:
+        received.append(number)
         restore()
 
     for number in signals:
         signal.signal(number, request)
     try:
-        yield event
+        yield received
     finally:
         restore()
 

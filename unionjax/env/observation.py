@@ -17,7 +17,7 @@ from unionjax.env.features import (
     rooms_in_use,
     scaled_hours,
 )
-from unionjax.env.offer import DECLINE, FREE_PLACES, LATER, MAX_DEFERRALS, PLACES, Survey
+from unionjax.env.offer import ACTIONS, DECLINE, FREE_PLACES, LATER, MAX_DEFERRALS, PLACES, Survey
 from unionjax.env.state import State
 from unionjax.problem import bits
 from unionjax.problem.arrays import PIN_RANK, Activity
@@ -115,6 +115,22 @@ class Observation(struct.PyTreeNode):
     def candidate(self, name: str) -> Array:
         """[..., ACTIONS] one feature of every action."""
         return self.candidates[..., Candidate._fields.index(name)]
+
+
+def blank_observation(resources: int = 1) -> Observation:
+    """What an idle step shows, for whatever needs an observation's shapes without an episode."""
+    widths, visible = {field: len(names) for field, names in FEATURE_NAMES.items()}, queue.VISIBLE
+    return Observation(
+        action_mask=jnp.arange(ACTIONS) == DECLINE,
+        candidates=jnp.zeros((ACTIONS, widths["candidates"])),
+        token=jnp.zeros(widths["token"]),
+        requests=jnp.zeros((visible, widths["requests"])),
+        conflicts=jnp.zeros((visible, visible)),
+        resources=jnp.zeros((resources, widths["resources"])),
+        links=jnp.zeros((visible, resources), bool),
+        live=jnp.bool_(False),
+        first=jnp.bool_(False),
+    )
 
 
 def observe(state: State, survey: Survey, weights: reward.Weights) -> Observation:

@@ -11,6 +11,7 @@ from jax import Array
 from scipy.special import stdtrit
 
 from unionjax.agents.agent import Agent, Function
+from unionjax.agents.config import check_seed
 from unionjax.agents.registry import DEFAULT_AGENT, load_agent
 from unionjax.env import Observation, Params, State, episode_metrics, make_params
 from unionjax.errors import InputError
@@ -48,6 +49,12 @@ _measure = jax.jit(jax.vmap(episode_metrics, (0, None)))
 _arrivals = jax.jit(lambda state: jax.vmap(lambda problem: problem.activities[:].arrival)(state.problem))
 
 
+def check_episodes(episodes: int, seed: int) -> None:
+    if episodes < 1:
+        raise InputError(f"the number of episodes must be at least 1, not {episodes}")
+    check_seed(seed)
+
+
 def evaluate(
     agent: Agent | str | Path | Callable[[Array, Observation], Array] = DEFAULT_AGENT,
     params: Params | None = None,
@@ -62,8 +69,7 @@ def evaluate(
     Timed episodes run one at a time. Untimed ones run side by side, which is faster for many. Robustness takes a
     second run of each at half the load.
     """
-    if episodes < 1:
-        raise InputError(f"the number of episodes must be at least 1, not {episodes}")
+    check_episodes(episodes, seed)
     if not isinstance(agent, Agent):
         agent = Function(agent) if callable(agent) else load_agent(agent)
     params, keys = params or make_params(), episode_keys(seed, episodes)

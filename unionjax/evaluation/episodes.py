@@ -65,9 +65,9 @@ def _advance(state: State, action: Array, probabilities: Array, weights: Weights
     """Also returns what `Record` keeps, as one array to fetch: done, live, now, answered, and the bits of `days`."""
     problem, offer, now = state.problem, state.offer, state.now
     day = problem.grid.split(offer.start)[0] - problem.activities[offer.activity].frame
-    days = jnp.append(
-        ((day == jnp.arange(problem.grid.frame_days)[:, None]) * probabilities[:LATER]).sum(-1), probabilities[DECLINE]
-    )
+    legal = probabilities * offer.mask
+    by_day = ((day == jnp.arange(problem.grid.frame_days)[:, None]) * legal[:LATER]).sum(-1)
+    days = jnp.append(by_day, legal[DECLINE] + jnp.maximum(1 - legal.sum(), 0))  # an illegal action declines
     state, info = engine.answer(state, action, weights)
     observation, state = engine.next_question(state, weights)
     facts = jnp.stack([state.done, offer.activity >= 0, now, jnp.where(info.queued[0] < 0, offer.activity, -1)])
