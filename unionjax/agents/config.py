@@ -136,9 +136,8 @@ def settle(config: Config, on_cpu: bool, devices: int) -> Config:
     """Fill in the defaults for these devices, and check that the sizes divide."""
     num_envs = config.num_envs or (64 if on_cpu else 4096)
     if num_envs % devices:
-        raise InputError(
-            f"{num_envs} episodes do not divide over {devices} devices; use --num-envs {-(-num_envs // devices) * devices}"
-        )
+        next_size = -(-num_envs // devices) * devices
+        raise InputError(f"{num_envs} episodes do not divide over {devices} devices; use --num-envs {next_size}")
     fitting = [size for size in range(devices, num_envs + 1, devices) if num_envs % size == 0]
     wanted = config.minibatch / config.rollout if config.minibatch else 8 if on_cpu else 128
     minibatch = min(fitting, key=lambda size: max(size / wanted, wanted / size)) * config.rollout

@@ -99,7 +99,7 @@ class DQN(Learner):
         return report["action_loss"] + 0.5 * report["value_loss"], report
 
     def _judge(self, variables: Variables, sample: Rollout) -> tuple[Array, Array]:
-        encode = jax.vmap(lambda *inputs: self.network.apply(variables, *inputs, method="sequence"))
+        encode = jax.vmap(lambda *inputs: self.network.bind(variables).sequence(*inputs))
         encodings, scores = encode(sample.recall, sample.situation.observation)
         scores = jnp.where(sample.situation.observation.live[..., None], scores, 0)
-        return scores, self.network.apply(variables, encodings, sample.situation.outlook, method="values")
+        return scores, self.network.bind(variables).values(encodings, sample.situation.outlook)

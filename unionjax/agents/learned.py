@@ -53,6 +53,6 @@ class Learned(Agent):
         return self.network.initial_recall()
 
     def act(self, key: Array, memory: Recall, observation: Observation) -> tuple[Recall, Array, Array]:
-        memory, scores = self.network.apply(self.variables, memory, observation, method="step")
+        memory, scores = self.network.bind(self.variables).step(memory, observation)
         action = scores.argmax()
         return memory, action, jax.nn.softmax(logits(scores)) if self.stochastic else certain(action)

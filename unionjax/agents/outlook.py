@@ -5,19 +5,20 @@ it a valid baseline.
 """
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from unionjax.env import Observation, Params, State, reward
 from unionjax.env.features import WORKING_DAY_HOURS, rooms_in_use
 from unionjax.env.offer import FREE_PLACES, PLACES
 from unionjax.problem import bits
-from unionjax.problem.arrays import Activity, Problem
+from unionjax.problem.arrays import Activity, Grid, Problem
 from unionjax.problem.spec import URGENT
-from unionjax.problem.table import take
+from unionjax.problem.table import settled, take
 
-SIZE_CLASSES = 5
-GAP_HOURS = (0.5, 1, 2, 3, 5)
-LONG_HOURS = 3
+SIZES = 10
+LENGTH_HOURS = np.array([1, 2, 3, 4.5, 6])
+PARTS_OF_DAY = 8
 
 
 def window_share(problem: Problem, activities: Activity) -> Array:
@@ -27,48 +28,72 @@ def window_share(problem: Problem, activities: Activity) -> Array:
     return ((first <= day) & (day < last)) / (last - first)
 
 
-def _size_class(state: State, venue: Array) -> Array:
-    """[..., SIZE_CLASSES] one-hot, by the share of rooms that are smaller."""
+def _at_least_size(state: State, venue: Array) -> Array:
+    """[..., SIZES] whether the venue is in or above each tenth of the rooms by size."""
     rooms = rooms_in_use(state)
-    smaller = take(jnp.cumsum(rooms) - rooms, venue)
-    return jnp.minimum(smaller * SIZE_CLASSES // jnp.maximum(rooms.sum(), 1), SIZE_CLASSES - 1)[
-        ..., None
-    ] == jnp.arange(SIZE_CLASSES)
+    return take(jnp.cumsum(rooms), venue)[..., None] * SIZES > jnp.arange(SIZES) * rooms.sum()
+
+
+def _part_edges(grid: Grid) -> np.ndarray:
+    return np.arange(PARTS_OF_DAY + 1) * grid.day_slots // PARTS_OF_DAY
 
 
 def demand(state: State, activities: Activity, params: Params) -> Array:
-    """[..., features] what each activity asks for, in hours or in value."""
+    """[..., features] the hours that each activity asks for: by length and size, by part of the day, by kind."""
     grid = state.problem.grid
     hours, value = activities.held * grid.slot_hours, reward.value(activities, grid, params.weights)
-    by_size = _size_class(state, bits.first_from(activities.uses, 0)) * hours[..., None]
+    by_length = hours[..., None] * (hours[..., None] >= LENGTH_HOURS * (LENGTH_HOURS > 1))
+    by_size = by_length[..., None] * _at_least_size(state, bits.first_from(activities.uses, 0))[..., None, :]
+    start = grid.split(activities.preferred)[1][..., None]
+    by_part = jnp.diff(jnp.clip(_part_edges(grid), start, start + activities.duration[..., None])) * grid.slot_hours
     first, last = state.problem.window_days(activities)
     urgent, rigid = activities.priority == URGENT, last - first == 1
-    totals = [value, value * urgent, hours * urgent, hours * rigid, hours * activities.counts.sum(-1).clip(max=4) / 2]
-    return jnp.concatenate(
-        [by_size, by_size * (hours >= LONG_HOURS)[..., None], jnp.stack(totals, -1) / SIZE_CLASSES], -1
-    )
+    kinds = [value, 4 * hours * urgent, hours * rigid, hours * activities.counts.sum(-1).clip(max=4) / 2]
+    return jnp.concatenate([by_size.reshape(*hours.shape, -1), by_part, jnp.stack(kinds, -1)], -1)
 
 
 def outlook(state: State, observation: Observation, pending: Array) -> Array:
-    """[D, features]. `pending` [D, ...] is the `demand` of all that is unanswered, spread over its windows."""
-    problem, grid, rooms = state.problem, state.problem.grid, rooms_in_use(state)
-    free = ~state.calendar.venues & bits.span(state.now, bits.FAR, grid.days * grid.day_words)
-    lengths = jnp.array([max(1, round(hours / grid.slot_hours)) for hours in GAP_HOURS])
-    starts = bits.count(
-        bits.free_starts(free, lengths[:, None], grid.linked).reshape(len(lengths), -1, grid.days, grid.day_words)
-    )
-    classes = _size_class(state, jnp.arange(len(rooms))) * rooms[:, None] * grid.slot_hours
-    gaps = jnp.einsum("gvd,vc->dgc", starts.astype(jnp.float32), classes).reshape(grid.days, -1)
-    supply = WORKING_DAY_HOURS * jnp.maximum(rooms.sum(), 1) / SIZE_CLASSES
+    """[D, features]. `pending` [D, ...] is the `demand` of all that is unanswered, spread over its windows.
 
-    units = bits.count(~state.calendar.units.reshape(-1, grid.days, grid.day_words)).mean(0) * grid.slot_hours
+    Its core is the slack for each length and size: the hours in gaps at least that long, in rooms at least that
+    large, minus the hours still to be asked for by activities that need both.
+    """
+    problem, grid, rooms = state.problem, state.problem.grid, rooms_in_use(state)
+    free = settled(
+        bits.where(rooms, ~state.calendar.venues & bits.span(state.now, bits.FAR, grid.days * grid.day_words))
+    )
+    lengths = np.ceil(LENGTH_HOURS / grid.slot_hours).astype(np.int32)[:, None]
+    starts = bits.free_starts(free, lengths, grid.linked)
+    gaps = starts & ~bits.delay(starts, 1, grid.linked)
+    usable = bits.count(_by_day(starts, grid)) + (lengths[..., None] - 1) * bits.count(_by_day(gaps, grid))
+    sizes = (_at_least_size(state, jnp.arange(len(rooms))) & rooms[:, None]).astype(jnp.float32)
+    supply = grid.slot_hours * (usable.astype(jnp.float32).mT @ sizes).swapaxes(0, 1)  # [D, lengths, SIZES]
+
+    by_size, by_part, kinds = jnp.split(pending, [supply[0].size, supply[0].size + PARTS_OF_DAY], -1)
+    by_size, count = by_size.reshape(supply.shape), jnp.maximum(sizes.sum(0), 1)
+    slack = (supply - by_size) / (2 * jnp.sqrt(count * count[0] / SIZES))
+    edges = _part_edges(grid)
+    parts = bits.span(edges[:-1], edges[1:], grid.day_words)[:, None, None]
+    free_by_part = bits.count(_by_day(free, grid) & parts).sum(1).T * grid.slot_hours
+
+    units = bits.count(_by_day(~state.calendar.units, grid)).mean(0) * grid.slot_hours
     ahead = jnp.arange(grid.days) - state.now / grid.day_slots
     head = window_share(problem, problem.activities[state.offer.activity]) * observation.live
-    cheapest = jnp.min(
-        observation.candidate("cost"), where=observation.action_mask & (observation.candidate("later") == 0), initial=8
-    )
+    answers = observation.action_mask & (observation.candidate("later") == 0)
+    cheapest = jnp.min(observation.candidate("cost"), where=answers, initial=8)
     extras = [units / WORKING_DAY_HOURS, ahead.clip(-1, 2) / 2, jnp.log1p(ahead.clip(0, 30)) / 2, head, head * cheapest]
-    return jnp.concatenate([2 * gaps / supply, 2 * pending / supply, jnp.stack(extras, -1)], -1).astype(jnp.float16)
+    features = [
+        slack.reshape(grid.days, -1),
+        by_size[:, 0] / (4 * count),
+        jnp.concatenate([by_size[:, 1:, 0], kinds], -1) / (4 * count[0]),
+        2 * (free_by_part - by_part) / count[0],
+        jnp.stack(extras, -1),
+    ]
+    return jnp.clip(jnp.concatenate(features, -1) / 2, -4, 4).astype(jnp.float16)
+
+
+def _by_day(rows: Array, grid: Grid) -> Array:
+    return rows.reshape(*rows.shape[:-1], grid.days, grid.day_words)
 
 
 def credited_days(state: State) -> Array:

@@ -1,6 +1,7 @@
 """Proximal policy optimisation."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import distrax
 import jax
@@ -14,6 +15,7 @@ from unionjax.agents.returns import adaptive_lambda, advantages
 from unionjax.agents.rollout import Rollout
 from unionjax.networks.network import Variables, logits
 
+_REPORTED = ("objective", "entropy", "kl", "clipped", "value_loss")
 CRITIC_STRIDE = 4
 """The day-wise critic learns from every fourth step, since a step changes few of the days."""
 
@@ -29,10 +31,28 @@ def clipped_value_loss(value: Array, old_value: Array, target: Array, clip: Arra
     return 0.5 * jnp.maximum((value - target) ** 2, (clipped - target) ** 2)
 
 
+class Lessons(struct.PyTreeNode):
+    """What the critic learns from."""
+
+    outlook: Array
+    running: Array
+    old_values: Array
+    targets: Array
+
+
 class Batch(struct.PyTreeNode):
+    """[episodes, steps, ...] each."""
+
     rollout: Rollout
-    advantage: Array  # [episodes, steps]
-    target: Array  # [episodes, steps, days]
+    advantage: Array
+    lessons: Lessons
+
+
+class _Carry(NamedTuple):
+    model: Model
+    done: Array  # minibatches
+    sums: Report
+    too_far: Array
 
 
 class PPO(Learner):
@@ -40,61 +60,55 @@ class PPO(Learner):
         return distrax.Categorical(logits(scores)).sample(seed=key)
 
     def learn(self, model: Model, replay: Any, rollout: Rollout, key: Array) -> tuple[Model, Any, Report]:
-        batch, minibatches = self.batch(rollout), self.minibatches
-        order = jax.vmap(lambda key: jax.random.permutation(key, minibatches))(
-            jax.random.split(key, self.config.epochs)
-        ).ravel()
+        batch, epoch_keys = self.batch(rollout), jax.random.split(key, self.config.epochs)
+        order = jax.vmap(lambda key: jax.random.permutation(key, self.minibatches))(epoch_keys).ravel()
 
-        def improve(model: Model, index: Array) -> tuple[Model, Report]:
-            # Every n-th episode, which are the same ones on any number of devices.
-            episodes = index + minibatches * jnp.arange(len(rollout.action) // minibatches)
-            minibatch = jax.tree.map(lambda x: x[episodes], batch)
+        def improve(carry: _Carry) -> _Carry:
+            model, minibatch = carry.model, self.minibatch(batch, order[carry.done])
             gradients, report = gradients_of(lambda variables: self.loss(variables, minibatch), model.variables)
             too_far = report["kl"] > self.settings.max_kl
-            return jax.lax.cond(too_far, lambda: model, lambda: self.descend(model, gradients)), report
+            model = jax.lax.cond(too_far, lambda: model, lambda: self.descend(model, gradients))
+            return _Carry(model, carry.done + 1, jax.tree.map(jnp.add, carry.sums, report), too_far)
 
-        def go_on(carry: tuple[Model, Array, Report, Array]) -> tuple[Model, Array, Report, Array]:
-            model, done, sums, _ = carry
-            model, report = improve(model, order[done])
-            return model, done + 1, jax.tree.map(jnp.add, sums, report), report["kl"]
+        start = _Carry(model, jnp.int32(0), dict.fromkeys(_REPORTED, jnp.float32(0)), jnp.bool_(False))
+        end = jax.lax.while_loop(lambda carry: (carry.done < len(order)) & ~carry.too_far, improve, start)
+        means = {name: value / end.done for name, value in end.sums.items()}
+        return end.model, replay, means | {"minibatches": end.done.astype(jnp.float32)}
 
-        start = model, jnp.int32(0), dict.fromkeys(_REPORTED, jnp.float32(0)), jnp.float32(0)
-        model, done, sums, _ = jax.lax.while_loop(
-            lambda c: (c[1] < len(order)) & ~(c[3] > self.settings.max_kl), go_on, start
-        )
-        return (
-            model,
-            replay,
-            {name: value / done for name, value in sums.items()} | {"minibatches": done.astype(jnp.float32)},
-        )
+    def minibatch(self, batch: Batch, index: Array) -> Batch:
+        """Every n-th episode, which are the same ones on any number of devices.
+
+        The day-wise critic needs no sequences. It gets every n-th step instead, since the steps of one episode
+        differ in few days and teach it little.
+        """
+        episodes, steps = batch.advantage.shape
+        chosen = index + self.minibatches * jnp.arange(episodes // self.minibatches)
+        minibatch = jax.tree.map(lambda x: x[chosen], batch)
+        if not self.config.day_critic:
+            return minibatch
+        stride = self.minibatches * math.gcd(CRITIC_STRIDE, steps)
+        chosen = index * (stride // self.minibatches) + stride * jnp.arange(episodes * steps // stride)
+        return minibatch.replace(lessons=jax.tree.map(lambda x: x[chosen // steps, chosen % steps], batch.lessons))
 
     def batch(self, rollout: Rollout) -> Batch:
         """An action's advantage is the sum of those of the days that it answers for."""
 
         def estimate(rollout: Rollout, lam: float) -> Array:
             lams = adaptive_lambda(lam, rollout.outcome.disrupted, self.settings)
-            return advantages(
-                rollout.outcome.rewards,
-                rollout.values,
-                rollout.last_values,
-                rollout.continues,
-                self.settings.gamma,
-                lams,
-            )
+            steps = rollout.outcome.rewards, rollout.values, rollout.last_values, rollout.continues
+            return advantages(*steps, self.settings.gamma, lams)
 
-        by_day, for_values = (
-            jax.vmap(estimate, (0, None))(rollout, lam)
-            for lam in (self.settings.gae_lambda, self.settings.value_lambda)
-        )
-        advantage, weight = (by_day * rollout.situation.credit).sum(-1), shares(rollout.situation.observation.live)
+        situation, estimate_all = rollout.situation, jax.vmap(estimate, (0, None))
+        advantage = (estimate_all(rollout, self.settings.gae_lambda) * situation.credit).sum(-1)
+        weight = shares(situation.observation.live)
         advantage -= total(jnp.vdot(advantage, weight))
-        return Batch(
-            rollout, advantage / jnp.sqrt(total(jnp.vdot(advantage**2, weight)) + 1e-8), rollout.values + for_values
-        )
+        advantage /= jnp.sqrt(total(jnp.vdot(advantage**2, weight)) + 1e-8)
+        targets = rollout.values + estimate_all(rollout, self.settings.value_lambda)
+        return Batch(rollout, advantage, Lessons(situation.outlook, situation.running, rollout.values, targets))
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Report]:
         rollout, situation, settings = batch.rollout, batch.rollout.situation, self.settings
-        encode = jax.vmap(lambda *inputs: self.network.apply(variables, *inputs, method="sequence"))
+        encode = jax.vmap(lambda *inputs: self.network.bind(variables).sequence(*inputs))
         encodings, scores = encode(rollout.recall, situation.observation)
         policy, old_policy = distrax.Categorical(logits(scores)), distrax.Categorical(logits(rollout.scores))
         ratio = jnp.exp(policy.log_prob(rollout.action) - old_policy.log_prob(rollout.action))
@@ -107,12 +121,9 @@ class PPO(Learner):
         weight = shares(situation.observation.live)
         report = {name: jnp.sum(weight * values) for name, values in per_decision.items()}
 
-        some = (slice(None), slice(None, None, CRITIC_STRIDE if self.config.day_critic else 1))
-        values = self.network.apply(variables, encodings[some], situation.outlook[some], method="values")
-        errors = clipped_value_loss(values, rollout.values[some], batch.target[some], settings.value_clip)
-        report["value_loss"] = jnp.sum(shares(situation.running[some]) * errors.mean(-1))
+        lessons = batch.lessons
+        values = self.network.bind(variables).values(encodings, lessons.outlook)
+        errors = clipped_value_loss(values, lessons.old_values, lessons.targets, settings.value_clip)
+        report["value_loss"] = jnp.sum(shares(lessons.running) * errors.mean(-1))
         bonus = settings.entropy * self.annealing * report["entropy"]
         return 0.5 * report["value_loss"] - report["objective"] - bonus, report
-
-
-_REPORTED = ("objective", "entropy", "kl", "clipped", "value_loss")

@@ -28,4 +28,4 @@ def advantages(
 
 def adaptive_lambda(lam: ArrayLike, disrupted: Array, settings: Settings) -> Array:
     """Across a disruption, trust the critic more and the rewards that happened to follow less."""
-    return lam / (1 + settings.volatility * disrupted)
+    return jnp.asarray(lam) / (1 + settings.volatility * disrupted)

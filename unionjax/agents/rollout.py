@@ -76,8 +76,8 @@ def collect(
     task: Task, network: Network, variables: Variables, choose: Choose, actors: Actors, keys: Array, steps: int
 ) -> tuple[Actors, Rollout]:
     def judge(recall: Recall, situation: Situation) -> tuple[Recall, Array, Array]:
-        recall, scores = network.apply(variables, recall, situation.observation, method="step")
-        return recall, scores, network.apply(variables, recall.encoding, situation.outlook, method="values")
+        recall, scores = network.bind(variables).step(recall, situation.observation)
+        return recall, scores, network.bind(variables).values(recall.encoding, situation.outlook)
 
     def act(actor: Actors, key: Array) -> tuple[Actors, tuple[Any, ...]]:
         recall, scores, values = judge(actor.recall, actor.situation)
@@ -88,4 +88,5 @@ def collect(
     step_keys = jax.vmap(lambda key: jax.random.split(key, steps), out_axes=1)(keys)
     after, record = jax.lax.scan(jax.vmap(act), actors, step_keys)
     last_values = jax.vmap(judge)(after.recall, after.situation)[2]
-    return after, Rollout(actors.recall, *jax.tree.map(lambda x: x.swapaxes(0, 1), record), last_values)
+    situation, scores, values, action, outcome, continues = jax.tree.map(lambda x: x.swapaxes(0, 1), record)
+    return after, Rollout(actors.recall, situation, scores, values, action, outcome, continues, last_values)

@@ -90,9 +90,10 @@ class Trainer:
         )
         count = episodes.pop("episodes")
         report = {name: value / (state.progress.updates - before.updates) for name, value in learning.items()}
-        finite = jnp.isfinite(sum(report.values()) + optax.global_norm(state.model.variables))
+        finite = jnp.isfinite(sum(learning.values()) + optax.tree.norm(state.model.variables))
         report |= {name: value / count for name, value in episodes.items()}
         return state, report | {
+            "steps": state.progress.steps,
             "episodes": count,
             "reward": reward / (state.progress.steps - before.steps),
             "finite": finite,
@@ -113,7 +114,7 @@ class Trainer:
             waiting_actors(self.task, self.network, self.local_envs),
         )
         situation = jax.tree.map(lambda x: x[0], actors.situation)
-        variables = variables or self.network.init(init_key, situation.observation, situation.outlook)
+        variables = variables or dict(self.network.init(init_key, situation.observation, situation.outlook))
         keys = jax.random.split(key, self.local_envs)
         rollout = partial(
             collect, self.task, self.network, variables, learner.choose, actors, keys, self.config.rollout

@@ -97,7 +97,13 @@ def run(options: Options) -> int:
     from unionjax.agents.run import train_in
     from unionjax.agents.train import Trainer
 
-    trainer, variables, digest = Trainer(config), None, None
+    task, variables, digest = None, None, None
+    if options.data:
+        from unionjax.agents.finetune import fine_tuning
+        from unionjax.files.problem import read_problem
+
+        task, variables, digest = fine_tuning(read_problem(options.data), config)
+    trainer = Trainer(config, task)
     folder = options.out or next(
         path for n in itertools.count(1) if not (path := Path("runs", f"{config.agent}-{n}")).exists()
     )

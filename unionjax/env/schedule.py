@@ -14,7 +14,7 @@ def schedule_of(state: State, legend: Legend) -> Schedule:
         (state.bookings[:], problem.resources.pools[problem.activities[:].pools].resource)
     )
     schedule = {}
-    for row in np.flatnonzero(bookings.status == BOOKED):
+    for row in np.flatnonzero(bookings.status == BOOKED).tolist():
         amounts = zip(members[row].ravel(), bookings.amounts[row].ravel().tolist(), strict=True)
         taken = {names[resource]: amount for resource, amount in amounts if amount}
         start, end = minute(int(bookings.start[row])), minute(int(bookings.end[row]))

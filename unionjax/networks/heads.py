@@ -10,6 +10,14 @@ from unionjax.env import Observation
 from unionjax.networks.encoder import dense
 
 HEAD_WIDTHS = (256, 128)
+SCORER_WIDTH = 64
+POSTPONED_COST = 0.5
+"""What an untrained policy expects to pay after `later`, which would otherwise look like the cheapest action."""
+
+
+def _read_out(name: str | None = None) -> nn.Dense:
+    """One float32 number, which starts at zero."""
+    return nn.Dense(1, kernel_init=nn.initializers.zeros, name=name)
 
 
 def _head(encoding: Array, dtype: Any) -> Array:
@@ -18,25 +26,32 @@ def _head(encoding: Array, dtype: Any) -> Array:
     return encoding
 
 
+class Scorer(nn.Module):
+    """[..., actions] from the candidates' features, with the same weights for each."""
+
+    dtype: Any
+
+    @nn.compact
+    def __call__(self, candidates: Array, context: Array) -> Array:
+        hidden = nn.relu(dense(SCORER_WIDTH, self.dtype, "from_candidates")(candidates) + context[..., None, :])
+        hidden = nn.relu(dense(SCORER_WIDTH // 2, self.dtype)(hidden))
+        return _read_out()(hidden)[..., 0] + _read_out("linear_from_candidates")(candidates)[..., 0]
+
+
 class PolicyHead(nn.Module):
-    """Scores every candidate with the same weights, in the context of the encoding.
+    """Scores the actions in the context of the encoding.
 
     A score is in units of reward: it starts as minus the action's cost, and learns what that cost leaves out.
     """
 
     dtype: Any
-    width: int = 64
 
     @nn.compact
     def __call__(self, encoding: Array, observation: Observation) -> Array:
-        candidates, context = observation.candidates.astype(self.dtype), _head(encoding, self.dtype)
-        context = dense(self.width, self.dtype)(context) + dense(self.width, self.dtype, "from_token")(
-            observation.token
-        )
-        hidden = nn.relu(dense(self.width, self.dtype, "from_candidates")(candidates) + context[..., None, :])
-        hidden = nn.relu(dense(self.width // 2, self.dtype)(hidden))
-        learned = nn.Dense(1, use_bias=False, kernel_init=nn.initializers.zeros)(hidden)[..., 0]
-        return learned - observation.candidate("cost")
+        context = dense(SCORER_WIDTH, self.dtype)(_head(encoding, self.dtype))
+        context += dense(SCORER_WIDTH, self.dtype, "from_token")(observation.token)
+        learned = Scorer(self.dtype, name="scorer")(observation.candidates.astype(self.dtype), context)
+        return learned - observation.candidate("cost") - POSTPONED_COST * observation.candidate("later")
 
 
 class ValueHead(nn.Module):
@@ -47,7 +62,7 @@ class ValueHead(nn.Module):
     @nn.compact
     def __call__(self, encoding: Array, outlook: Array) -> Array:
         # Returns run to a hundred times the scale at which a fresh layer learns well.
-        return 10 * nn.Dense(1, kernel_init=nn.initializers.zeros)(_head(encoding, self.dtype))
+        return 10 * _read_out()(_head(encoding, self.dtype))
 
 
 class DayCritic(nn.Module):
@@ -62,9 +77,9 @@ class DayCritic(nn.Module):
 
     @nn.compact
     def __call__(self, encoding: Array, outlook: Array) -> Array:
-        own = nn.relu(dense(self.width, self.dtype)(outlook.astype(self.dtype)))
+        own = nn.silu(dense(self.width, self.dtype)(outlook.astype(self.dtype)))
         around = jnp.pad(own[..., : self.shared], [(0, 0)] * (own.ndim - 2) + [(1, 1), (0, 0)])
-        hidden = nn.relu(
+        hidden = nn.silu(
             dense(self.width // 2, self.dtype)(jnp.concatenate([own, around[..., :-2, :], around[..., 2:, :]], -1))
         )
-        return 4 * nn.Dense(1, kernel_init=nn.initializers.zeros)(hidden)[..., 0]
+        return 4 * _read_out()(hidden)[..., 0]

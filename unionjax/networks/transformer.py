@@ -82,12 +82,12 @@ class Attention(nn.Module):
 
     @nn.compact
     def __call__(self, queries: Array, keys: Array, values: Array, context: Context) -> Array:
-        """[..., heads, queries or keys, head width] each."""
-        heads = queries.shape[-3]
-        recency = self.param("recency", lambda _: jnp.linspace(0.0, 1.5, heads)[:, None, None])
-        by_age = -recency * jnp.log1p(jnp.maximum(context.age, 0))[..., None, :, :]
-        by_conflict = self.param("conflict", nn.initializers.ones, (heads, 1, 1)) if self.conflict_aware else 0
-        bias = by_age + by_conflict * context.conflict[..., None, :, :] + MASKED * ~context.visible[..., None, :, :]
+        """[heads, ..., queries or keys, head width] each."""
+        heads, per_head = len(queries), (len(queries),) + (1,) * (queries.ndim - 1)
+        recency = self.param("recency", lambda _: jnp.linspace(0.0, 1.5, heads)).reshape(per_head)
+        bias = MASKED * ~context.visible - recency * jnp.log1p(jnp.maximum(context.age, 0))
+        if self.conflict_aware:
+            bias += self.param("conflict", nn.initializers.ones, heads).reshape(per_head) * context.conflict
         queries *= queries.shape[-1] ** -0.5
         if self.is_mutable_collection("intermediates"):
             self.sow("intermediates", "weights", attention_weights(queries, keys, bias))
@@ -144,24 +144,28 @@ class Transformer(Encoder):
         position = index - jax.lax.cummax(jnp.where(observations.first, index, -memory.position))
         oldest_first = (memory.position + 1 + jnp.arange(past)) % self.window
         block = min(BAND_BLOCK, length)
-        starts = range(0, length, block)
+        reach = -(-past // block)  # the blocks before its own that a query can see
 
-        def blocks(steps: Array, overlap: int = 0) -> Array:
-            """[blocks, ..., block + overlap, width] from [..., overlap + T, width]."""
-            steps = jnp.pad(steps, [(0, 0)] * (steps.ndim - 2) + [(0, -length % block), (0, 0)])
-            return jnp.stack([steps[..., start : start + block + overlap, :] for start in starts])
+        def blocks(steps: Array, before: int = 0) -> Array:
+            """[..., blocks, block, width] from [..., T, width], padded at both ends."""
+            steps = jnp.pad(steps, [(0, 0)] * (steps.ndim - 2) + [(before, -length % block), (0, 0)])
+            return steps.reshape(*steps.shape[:-2], -1, block, steps.shape[-1])
 
         def band(ring: Array, new: Array) -> Array:
-            return blocks(jnp.concatenate([jnp.take(ring, oldest_first, -2, mode="clip"), new], -2), past)
+            """[..., blocks, past + block, width] what each block can see."""
+            padding = reach * block - past
+            steps = blocks(jnp.concatenate([jnp.take(ring, oldest_first, -2, mode="clip"), new], -2), padding)
+            shifted = [steps[..., shift : steps.shape[-3] - reach + shift, :, :] for shift in range(reach + 1)]
+            return jnp.concatenate([shifted[0][..., padding:, :], *shifted[1:]], -2)
 
-        age = np.arange(block)[:, None] + past - np.arange(block + past)
+        age = jnp.arange(block)[:, None] + past - jnp.arange(block + past)
         visible = (age >= 0) & (age <= jnp.minimum(blocks(position[:, None]), past))
         context = Context(age, band(memory.conflicts[:, None], conflict_weight(observations)[:, None]).mT, visible)
 
         def read_layer(layer: int, queries: Array, keys: Array, values: Array) -> Array:
             keys, values = band(memory.keys[layer], keys), band(memory.values[layer], values)
             read = self.attention[layer](blocks(queries), keys, values, context)
-            return read.swapaxes(0, 1).reshape(self.heads, -1, read.shape[-1])[:, :length]
+            return read.reshape(self.heads, -1, read.shape[-1])[:, :length]
 
         return self._encode(observations.token, position, read_layer)
 

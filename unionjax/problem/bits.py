@@ -167,7 +167,7 @@ def at_least(rows: Array, needed: Array) -> Array:
     digits = rows.shape[-2].bit_length()
 
     def add(left: tuple[Array, ...], right: tuple[Array, ...]) -> tuple[Array, ...]:
-        total, carry = [], NONE
+        total, carry = [], jnp.uint32(0)
         for a, b in zip(left, right, strict=True):
             total.append(a ^ b ^ carry)
             carry = (a & b) | (carry & (a ^ b))

@@ -10,10 +10,11 @@ from flax import struct
 from jax import Array
 
 from unionjax.errors import InputError
-from unionjax.problem import bits
+from unionjax.problem import bits, demand
 from unionjax.problem.arrays import PIN_RANK, Activity, Closure, Grid, Problem, Resources
 from unionjax.problem.clock import ALWAYS
-from unionjax.problem.encode import Axis, Catalogue
+from unionjax.problem.dice import Dice
+from unionjax.problem.encode import Axis, Catalogue, on_device
 from unionjax.problem.organisation import CLOSES, OPENS, Organisation, weekdays
 from unionjax.problem.scenarios import Scenario
 from unionjax.problem.spec import URGENT, ProblemSpec
@@ -24,24 +25,6 @@ DAY_START = 6  # a day is one word: 06:00 to 22:00 in half-hours
 DAY_SLOTS = bits.WORD
 FIRST_SLOT, LAST_SLOT = 2 * (OPENS - DAY_START), 2 * (CLOSES - DAY_START)
 OPEN_SLOTS = LAST_SLOT - FIRST_SLOT
-WINDOW_DAYS = 3
-STAGES = 3
-CLOSURES_PER_ACTIVITY, CLOSURE_SLOTS = 0.02, 8
-MEAN_SLOTS = 4.37
-"""The mean duration. It makes 1,000 activities ask for 92.5% of the default organisation's open time."""
-
-MEETING, TRAINING, RECREATION = range(3)
-DURATIONS = np.array([2, 3, 4, 5, 6, 8, 10, 12, 16])
-DURATION_ODDS = np.array(
-    [[45, 22, 22, 5, 6, 0, 0, 0, 0], [0, 12, 28, 10, 28, 18, 0, 4, 0], [0, 0, 14, 0, 26, 30, 12, 14, 4]]
-)
-BANDS = np.array([0.0, 0.4, 0.7, 1.0])
-"""Each type's share of the demand for time, and the quantiles of room size in which it is most at home."""
-PRIORITY_ODDS = np.array([25, 55, 20])
-WINDOW_ODDS = np.array([30, 40, 30])
-START_ODDS = np.array([4, 3, 12, 8, 9, 4, 4, 2, 3, 2, 5, 3, 6, 3, 4, 3, 4, 4, 10, 6, 5, 2, 2, 0])  # from 08:00
-PARTS_OF_DAY = ((8, 14), (11, 17), (14, 20))
-EQUIPMENT_SHARE = np.array([0.25, 0.6, 0.5])
 
 
 @dataclass(frozen=True)
@@ -69,11 +52,11 @@ class Layout:
     def rows(self) -> dict[str, np.ndarray]:
         count, weeks = self.activities, self.organisation.weeks
         series = round(self.scenario.recurring * count) // weeks * weeks
-        staged = round(self.scenario.staged * count) // STAGES * STAGES
+        staged = round(self.scenario.staged * count) // demand.STAGES * demand.STAGES
         urgent = min(round(self.scenario.urgent * count), count - series - staged)
         row = np.arange(count, dtype=np.int32)
         in_series, in_workflow = row < series, (series <= row) & (row < series + staged)
-        week, stage = np.where(in_series, row % weeks, 0), np.where(in_workflow, (row - series) % STAGES, 0)
+        week, stage = np.where(in_series, row % weeks, 0), np.where(in_workflow, (row - series) % demand.STAGES, 0)
         return {
             "row": row,
             "in_series": in_series,
@@ -83,30 +66,6 @@ class Layout:
             "stage": stage,
             "first": row - week - stage,
         }
-
-
-class Dice:
-    """Independent draws from one key, by one call of the generator, which keeps compilation short."""
-
-    def __init__(self, key: Array, size: int, draws: int) -> None:
-        self._rows = iter(jax.random.uniform(key, (draws, size), minval=1e-6))
-
-    def uniform(self) -> Array:
-        return next(self._rows)
-
-    def below(self, bound: Array | int) -> Array:
-        return (self.uniform() * bound).astype(jnp.int32)
-
-    def chance(self, probability: Array | float) -> Array:
-        return self.uniform() < probability
-
-    def normal(self) -> Array:
-        return jax.scipy.special.ndtri(self.uniform())
-
-    def choice(self, odds: Array | np.ndarray) -> Array:
-        """An index along the last axis of `odds`."""
-        bounds = jnp.cumsum(odds, -1)
-        return (self.uniform()[:, None] * bounds[..., -1:] >= bounds[..., :-1]).sum(-1)
 
 
 class Regime(struct.PyTreeNode):
@@ -132,7 +91,7 @@ class Generator(struct.PyTreeNode):
     closed_units: Array
     hours: Array
     type_odds: Array  # [3]
-    duration_odds: Array  # [3, len(DURATIONS)]
+    duration_odds: Array  # [3, len(demand.DURATIONS)]
     department_pools: Array  # [departments]
     equipment_pools: Array  # [2, 2] projectors and sound systems, each as (pool, count) for one item
     own_pools: Array  # [R] each person's own, for closures
@@ -187,17 +146,17 @@ class Generator(struct.PyTreeNode):
             return values[row - rows["week"]]
 
         kind = per_series(jnp.where(dice.chance(0.5) & urgent, regime.burst_type, dice.choice(regime.type_odds)))
-        duration = per_series(take(DURATIONS, dice.choice(take(self.duration_odds, kind))))
-        setup = per_series(((kind == RECREATION) & dice.chance(0.3)).astype(jnp.int32))
+        duration = per_series(take(demand.DURATIONS, dice.choice(take(self.duration_odds, kind))))
+        setup = per_series(((kind == demand.RECREATION) & dice.chance(0.3)).astype(jnp.int32))
         room, attendees, suits = map(per_series, self._rooms(dice, regime, kind))
         pools, counts = map(per_series, self._needs(dice, kind))
-        start = FIRST_SLOT + jnp.clip(per_series(dice.choice(START_ODDS)), setup, OPEN_SLOTS - duration)
+        start = FIRST_SLOT + jnp.clip(per_series(dice.choice(demand.START_ODDS)), setup, OPEN_SLOTS - duration)
         first_day, last_day, day, arrival = self._dates(dice, regime)
         preferred = day * DAY_SLOTS + start
         pinned = dice.chance(0.04) & (first == row) & ~(urgent | rows["in_series"] | rows["in_workflow"])
-        priority = jnp.where(urgent, URGENT, dice.choice(PRIORITY_ODDS)[first])
+        priority = jnp.where(urgent, URGENT, dice.choice(demand.PRIORITY_ODDS)[first])
 
-        part_opens, part_closes = 2 * (np.array(PARTS_OF_DAY).T - DAY_START)
+        part_opens, part_closes = 2 * (np.array(demand.PARTS_OF_DAY).T - DAY_START)
         in_part = (part_opens <= start[:, None]) & ((start + duration)[:, None] <= part_closes)
         keeps_to_part = per_series(dice.chance(0.4)) & in_part.any(-1) & ~urgent
 
@@ -214,20 +173,20 @@ class Generator(struct.PyTreeNode):
             duration=duration,
             earliest=jnp.where(pinned, preferred, first_day * DAY_SLOTS + FIRST_SLOT),
             latest=jnp.where(pinned, preferred + duration, last_day * DAY_SLOTS + LAST_SLOT),
-            frame=jnp.minimum(jnp.where(pinned, day, first_day), 5 * organisation.weeks - WINDOW_DAYS),
+            frame=jnp.minimum(jnp.where(pinned, day, first_day), 5 * organisation.weeks - demand.WINDOW_DAYS),
             hours=jnp.where(keeps_to_part, 1 + in_part.argmax(-1), 0),
             preferred=preferred,
-            has_preferred=np.ones_like(urgent),
+            has_preferred=jnp.ones_like(urgent),
             setup=setup,
             teardown=jnp.zeros_like(setup),
             attendees=attendees,
             uses=venue_uses | bits.union(take(pool_uses, pools), 1),
             pools=pools,
             counts=counts,
-            stage=rows["stage"],
-            earlier=np.where(rows["stage"] > 0, row - 1, -1)[:, None],
-            later=np.where(rows["in_workflow"] & (rows["stage"] < STAGES - 1), row + 1, -1)[:, None],
-            previous=np.where(rows["week"] > 0, row - 1, -1),
+            stage=jnp.asarray(rows["stage"]),
+            earlier=jnp.where(rows["stage"] > 0, row - 1, -1)[:, None],
+            later=jnp.where(rows["in_workflow"] & (rows["stage"] < demand.STAGES - 1), row + 1, -1)[:, None],
+            previous=jnp.where(rows["week"] > 0, row - 1, -1),
         )
 
     @property
@@ -238,14 +197,17 @@ class Generator(struct.PyTreeNode):
         """Each activity is sized for one room, so that every room meets the same demand."""
         scenario, rooms = self.layout.scenario, len(self.layout.organisation.seats)
         anywhere = dice.chance(1.0 if scenario.one_type else 0.0 if scenario.separate else 0.35)
-        low, high = jnp.where(anywhere, 0, take(BANDS, kind)), jnp.where(anywhere, 1, take(BANDS, kind + 1))
+        low, high = (
+            jnp.where(anywhere, 0, take(demand.BANDS, kind)),
+            jnp.where(anywhere, 1, take(demand.BANDS, kind + 1)),
+        )
         room = jnp.minimum((low + dice.uniform() * (high - low)) * rooms, rooms - 1).astype(jnp.int32)
         room = jnp.where((room == rooms - 1) & dice.chance(0.08), self.resources.venues - 1, room)  # the hall, if any
         attendees = jnp.ceil(take(regime.seats, room) * (0.55 + 0.45 * dice.uniform())).astype(jnp.int32)
         venue = np.arange(self.resources.venues)
         allowed = ~dice.chance(0.12)[:, None] | (venue % 2 == room[:, None] % 2)  # a feature that half of them have
         if scenario.separate:
-            band = np.searchsorted(BANDS[1:-1], (venue + 0.5) / rooms)
+            band = np.searchsorted(demand.BANDS[1:-1], (venue + 0.5) / rooms)
             allowed &= band == take(band, room)[:, None]
         return room, attendees, allowed & (regime.seats >= attendees[:, None])
 
@@ -253,14 +215,16 @@ class Generator(struct.PyTreeNode):
         scenario, organisation = self.layout.scenario, self.layout.organisation
         departments = organisation.departments
         department = dice.below(departments)
-        equipped = dice.chance(take(EQUIPMENT_SHARE, kind) * (0.5 if scenario.one_type else 1))
-        staff = jnp.where((kind == RECREATION) & (organisation.department_size > 1), 2, 1)
+        equipped = dice.chance(take(demand.EQUIPMENT_SHARE, kind) * (0.5 if scenario.one_type else 1))
+        staff = jnp.where((kind == demand.RECREATION) & (organisation.department_size > 1), 2, 1)
         if scenario.separate:  # recreation needs twice the staff, so it gets the departments left over
-            department = jnp.where(kind == RECREATION, 2 + dice.below(max(1, departments - 2)), kind) % departments
-            equipped &= kind != MEETING
+            department = (
+                jnp.where(kind == demand.RECREATION, 2 + dice.below(max(1, departments - 2)), kind) % departments
+            )
+            equipped &= kind != demand.MEETING
         joined = dice.chance(scenario.cross_department * (departments > 1))
         second = (department + 1 + dice.below(departments - 1)) % departments
-        equipment_pool, items = take(self.equipment_pools, (kind == RECREATION).astype(jnp.int32)).T
+        equipment_pool, items = take(self.equipment_pools, (kind == demand.RECREATION).astype(jnp.int32)).T
         pools = [take(self.department_pools, department), take(self.department_pools, second) * joined]
         return jnp.stack([*pools, equipment_pool * equipped], -1), jnp.stack([staff, joined, items * equipped], -1)
 
@@ -271,11 +235,11 @@ class Generator(struct.PyTreeNode):
 
         weekday, week = dice.choice(regime.weekday_odds)[first], dice.below(weeks)[first]
         day = 5 * jnp.where(rows["in_series"], rows["week"], week) + weekday
-        day = jnp.where(staged, dice.below(days - STAGES + 1)[first] + rows["stage"], day)
-        length = jnp.where(staged, 2, 1 + dice.choice(WINDOW_ODDS)[first])
+        day = jnp.where(staged, dice.below(days - demand.STAGES + 1)[first] + rows["stage"], day)
+        length = jnp.where(staged, 2, 1 + dice.choice(demand.WINDOW_ODDS)[first])
         first_day = day - dice.below(length[first])[first]
-        lead_days = 6.5 * jnp.exp(0.9 * dice.normal())  # nine days, counted without weekends
-        half_day = jnp.floor(2 * (jnp.maximum(first_day, 0) - lead_days)).astype(jnp.int32)[first]
+        lead = demand.lead_days(dice.normal(), week_days=5)
+        half_day = jnp.floor(2 * (jnp.maximum(first_day, 0) - lead)).astype(jnp.int32)[first]
         arrival = half_day // 2 * DAY_SLOTS + FIRST_SLOT + half_day % 2 * (OPEN_SLOTS // 2)
 
         # A burst arrives at one moment, and asks for a place by the end of the next day or the one after.
@@ -289,28 +253,30 @@ class Generator(struct.PyTreeNode):
         return jnp.maximum(first_day, 0), jnp.minimum(last_day, days - 1), day, arrival
 
     def _closures(self, key: Array, regime: Regime) -> Closure:
-        count, days = round(CLOSURES_PER_ACTIVITY * self.layout.activities), 5 * self.layout.organisation.weeks
+        count, days = round(demand.CLOSURES_PER_ACTIVITY * self.layout.activities), 5 * self.layout.organisation.weeks
         dice, size = Dice(key, count + 1, 4), len(regime.exists)
         rooms = jnp.pad(self.resources.is_room, (0, size - self.resources.venues))
         staff = bits.unpack(self.resources.kinds[1])[:size]
         row = np.arange(count + 1)
         resource = dice.choice(regime.closure_odds * jnp.where(row[:, None] % 2 == 0, rooms, staff))
         day = dice.below(days)
-        start = day * DAY_SLOTS + FIRST_SLOT + dice.below(OPEN_SLOTS - CLOSURE_SLOTS + 1)
+        start = day * DAY_SLOTS + FIRST_SLOT + dice.below(OPEN_SLOTS - demand.CLOSURE_SLOTS + 1)
         happens = (row < count) & dice.chance(regime.kept_share)
         announced = jnp.where(happens, jnp.where(regime.known, 0, start - DAY_SLOTS), bits.FAR)
-        frame = jnp.minimum(day, days - WINDOW_DAYS)
-        closures = Closure(announced, start, start + CLOSURE_SLOTS, frame, resource, take(self.own_pools, resource))
+        frame = jnp.minimum(day, days - demand.WINDOW_DAYS)
+        closures = Closure(
+            announced, start, start + demand.CLOSURE_SLOTS, frame, resource, take(self.own_pools, resource)
+        )
         order = jnp.argsort(announced)
         return jax.tree.map(lambda column: column[order], closures)
 
 
 def axis_of(organisation: Organisation) -> Axis:
-    day_bookings = len(organisation.seats) * OPEN_SLOTS // int(DURATIONS.min())
-    return Axis(Grid(30, DAY_START * 60, 1, 5, 5 * organisation.weeks, WINDOW_DAYS, day_bookings, False), MONDAY)
+    day_bookings = len(organisation.seats) * OPEN_SLOTS // int(demand.DURATIONS.min())
+    return Axis(Grid(30, DAY_START * 60, 1, 5, 5 * organisation.weeks, demand.WINDOW_DAYS, day_bookings, False), MONDAY)
 
 
-HOURS = (ALWAYS, *(weekdays(*part) for part in PARTS_OF_DAY))
+HOURS = (ALWAYS, *(weekdays(*part) for part in demand.PARTS_OF_DAY))
 
 
 def make_generator(
@@ -329,11 +295,17 @@ def make_generator(
     closed_venues, closed_units = catalogue.closed(axis, axis.grid.days)
 
     open_slots = (
-        len(organisation.seats) * axis.grid.days * OPEN_SLOTS - density * CLOSURES_PER_ACTIVITY / 2 * CLOSURE_SLOTS
+        len(organisation.seats) * axis.grid.days * OPEN_SLOTS
+        - density * demand.CLOSURES_PER_ACTIVITY / 2 * demand.CLOSURE_SLOTS
     )
-    mean_slots = MEAN_SLOTS if load is None else load * open_slots / density
-    type_odds = np.array([0.0, 1.0, 0.0]) if scenario.one_type else np.diff(BANDS) / _means(DURATION_ODDS)
-    generator = Generator(
+    mean_slots = demand.MEAN_SLOTS if load is None else load * open_slots / density
+    type_odds = (
+        np.array([0.0, 1.0, 0.0])
+        if scenario.one_type
+        else np.diff(demand.BANDS) / demand.mean_durations(demand.DURATION_ODDS)
+    )
+    return on_device(
+        Generator,
         layout=Layout(scenario, organisation, round(density * (1 + variety.spread))),
         variety=variety,
         grid=axis.grid,
@@ -342,26 +314,8 @@ def make_generator(
         closed_units=closed_units,
         hours=np.stack([axis.week(hours) for hours in HOURS]),
         type_odds=type_odds,
-        duration_odds=_stretched(type_odds / type_odds.sum(), mean_slots),
+        duration_odds=demand.stretched_durations(type_odds / type_odds.sum(), mean_slots),
         department_pools=np.array(departments),
         equipment_pools=np.array(equipment),
         own_pools=np.array(own),
     )
-    return jax.device_put(generator)
-
-
-def _means(duration_odds: np.ndarray) -> np.ndarray:
-    return duration_odds @ DURATIONS / duration_odds.sum(-1)
-
-
-def _stretched(type_shares: np.ndarray, mean_slots: float) -> np.ndarray:
-    """`DURATION_ODDS`, tilted toward longer or shorter durations until their mean is `mean_slots`."""
-    tilts = np.linspace(-4, 4, 801)
-    means = _means(DURATION_ODDS * np.exp(tilts[:, None, None] * DURATIONS)) @ type_shares
-    if not means[0] <= mean_slots <= means[-1]:
-        raise InputError(
-            f"that load and density need activities of {mean_slots / 2:.1f} hours on average, but they can last "
-            f"{means[0] / 2:.1f} to {means[-1] / 2:.1f}; change either"
-        )
-    odds = DURATION_ODDS * np.exp(np.interp(mean_slots, means, tilts) * DURATIONS)
-    return odds / odds.sum(-1, keepdims=True)

@@ -1,0 +1,184 @@
+"""One measurement, printed as JSON: `python -m benchmarks.workloads NAME [INTEGER...]`."""
+
+import json
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax.traverse_util import flatten_dict
+from jax import Array
+from jax.sharding import PartitionSpec
+
+from unionjax.cli import device
+
+Figures = dict[str, float]
+EPISODES = 4096
+
+
+def timed(
+    function: Callable[..., Any], carry: Any, work: Callable[[Any], float], repeats: int = 3
+) -> tuple[Figures, Any]:
+    """The median rate of `carry, summary = function(carry)`. `work` counts what was done, from the second result."""
+    began = time.perf_counter()
+    compiled = jax.jit(function, donate_argnums=0).lower(carry).compile()
+    figures, rates = {"compile_seconds": time.perf_counter() - began}, []
+    for _ in range(1 + repeats):
+        began = time.perf_counter()
+        carry, summary = jax.block_until_ready(compiled(carry))
+        rates.append(work(summary) / (time.perf_counter() - began))
+    return figures | {"per_second": statistics.median(rates[1:])}, carry
+
+
+def matrix_product() -> Figures:
+    """Floating-point operations, at the best of two sizes."""
+
+    def rate(size: int) -> Figures:
+        return timed(lambda x: (x @ x, ()), jnp.full((size, size), 1 / size), lambda _: 2 * size**3, repeats=15)[0]
+
+    return max(rate(1024), rate(2048), key=lambda figures: figures["per_second"])
+
+
+def _simulate(reset: Callable[[Array], Any], step: Callable[[Array, Any, Any], Any], steps: int) -> Figures:
+    """Both environments go through here, with random legal actions. The observation is carried, so all of it is made.
+
+    A CPU takes the episodes a block at a time, which keeps them in its cache.
+    """
+    device.prepare(cpu_devices=device.cores())
+    mesh, spread = jax.sharding.Mesh(jax.devices(), "episodes"), PartitionSpec("episodes")
+    block = 64 if jax.default_backend() == "cpu" else EPISODES // jax.device_count()
+
+    def on_blocks(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        return jax.shard_map(
+            lambda blocks: jax.lax.map(function, blocks), mesh=mesh, in_specs=spread, out_specs=spread, check_vma=False
+        )
+
+    def one(carry: tuple[Array, Any, Any], _: None) -> tuple[tuple[Array, Any, Any], Array]:
+        key, action_key = jax.random.split(carry[0])
+        observation, state, counts = step(action_key, *carry[1:])
+        return (key, observation, state), counts
+
+    keys = jax.random.split(jax.random.key(7), (EPISODES // block, block))
+    carry = jax.jit(on_blocks(jax.vmap(lambda key: (key, *reset(key)))))(keys)
+    run = on_blocks(lambda carry: jax.lax.scan(jax.vmap(one), carry, length=steps))
+    return timed(run, carry, lambda counts: int(counts.sum()))[0]
+
+
+def _any_legal(key: Array, mask: Array) -> Array:
+    """One random number for each choice, so that drawing them costs neither environment much."""
+    draw = jax.random.uniform(key, (*mask.shape[:-1], 1)) * mask.sum(-1, keepdims=True)
+    return (jnp.cumsum(mask, -1) <= draw).sum(-1)
+
+
+def environment() -> Figures:
+    """Decisions. Idle steps take time and are not counted."""
+    from unionjax import env
+
+    def step(key: Array, observation: Any, state: Any) -> tuple[Any, Any, Array]:
+        return *env.step(key, state, _any_legal(key, observation.action_mask), params())[:2], observation.live
+
+    def params() -> env.Params:
+        with jax.ensure_compile_time_eval():
+            return env.make_params()
+
+    return _simulate(lambda key: env.reset(key, params()), step, 200)
+
+
+def jumanji() -> Figures:
+    """Every step counts, also those after an episode has ended."""
+    import jumanji
+
+    job_shop = jumanji.make("JobShop-v0")
+
+    def reset(key: Array) -> tuple[Any, Any]:
+        state, timestep = job_shop.reset(jax.random.key_data(key))
+        return timestep.observation, state
+
+    def step(key: Array, observation: Any, state: Any) -> tuple[Any, Any, Array]:
+        state, timestep = job_shop.step(state, _any_legal(key, observation.action_mask))
+        return timestep.observation, state, jnp.bool_(True)
+
+    return _simulate(reset, step, 200)
+
+
+def training(epochs: int) -> Figures:
+    """Decisions, at the default sizes, in chunks as train.py runs them. No update is cut short by the KL threshold."""
+    device.prepare(cpu_devices=np.gcd(device.cores(), 8).item())
+    from unionjax.agents.config import Config, Settings
+    from unionjax.agents.train import Trainer
+
+    trainer = Trainer(Config(epochs=epochs, settings=Settings(max_kl=np.inf)))
+
+    def advance(state: Any) -> tuple[Any, Array]:
+        after, _ = trainer.advance(state, trainer.config.settings)
+        return after, after.progress.steps - state.progress.steps
+
+    state = jax.jit(trainer.start, out_shardings=trainer.shardings)(jax.random.key(7))
+    figures, state = timed(advance, state, int, repeats=5)
+    return figures | {"flops_per_step": _useful_flops(trainer, state)}
+
+
+def _useful_flops(trainer: Any, state: Any) -> float:
+    """Of the matrix products of one live step: acting once, and learning, which costs three times as much."""
+    from unionjax.agents.ppo import CRITIC_STRIDE
+
+    situation, encoder = state.actors.situation, trainer.network.encoder
+    live = np.asarray(situation.observation.live)
+    legal, days = np.asarray(situation.observation.action_mask)[live].sum(-1).mean(), situation.outlook.shape[1]
+    policy, critic = 2 * encoder.layers * encoder.window * encoder.width, 0
+    for path, array in flatten_dict(state.model.variables["params"]).items():
+        if path[-1] == "kernel" and path[0] == "critic":
+            critic += days * array.size
+        elif path[-1] == "kernel":
+            policy += array.size * (legal if "scorer" in path else 1)
+    epochs = trainer.config.epochs
+    return 2 * float(policy * (1 + 3 * epochs) + critic * (1 + 3 * epochs / CRITIC_STRIDE))
+
+
+def episode(scale: int) -> Figures:
+    """Decisions of the shipped Transformer in single episodes, as eval.py times them."""
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    from unionjax import evaluate
+    from unionjax.env import Organisation, make_params
+
+    params, began = make_params(density=1000 * scale, organisation=Organisation(weeks=4 * scale)), time.perf_counter()
+    result = evaluate(params=params, episodes=3 if scale > 1 else 10, seed=7, robustness=False)
+    return {
+        "compile_seconds": time.perf_counter() - began - sum(result["episode_seconds"].values),
+        "per_second": 1 / statistics.median(result["decision_seconds"].values),
+        "episode_seconds": statistics.median(result["episode_seconds"].values),
+    }
+
+
+def history(length: int) -> Figures:
+    """Steps through the Transformer's gradient, in one sequence of this length."""
+    from unionjax import env
+    from unionjax.networks.transformer import Transformer
+
+    shapes, encoder = jax.eval_shape(env.reset, jax.random.key(0), env.make_params())[0], Transformer()
+    observations = jax.tree.map(lambda x: jnp.zeros((length, *x.shape), x.dtype), shapes)
+    inputs = (
+        encoder.initial_memory(),
+        observations.replace(token=jax.random.normal(jax.random.key(7), observations.token.shape)),
+    )
+    variables = encoder.init(jax.random.key(7), *inputs, method="sequence")
+    gradient = jax.grad(lambda variables, inputs: encoder.apply(variables, *inputs, method="sequence")[:, 0].sum())
+    return timed(lambda carry: (carry, gradient(*carry)), (variables, inputs), lambda _: length, repeats=15)[0]
+
+
+def maskable_ppo() -> Figures:
+    from benchmarks.maskable_ppo import steps_per_second
+
+    return steps_per_second()
+
+
+if __name__ == "__main__":
+    figures = globals()[sys.argv[1]](*map(int, sys.argv[2:]))
+    on_host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = (jax.devices()[0].memory_stats() or {}).get("peak_bytes_in_use", on_host)
+    print(json.dumps(figures | {"peak_bytes": peak, "on_gpu": jax.default_backend() == "gpu"}))
