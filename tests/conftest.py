@@ -3,5 +3,15 @@
 import os
 from pathlib import Path
 
+import pytest
+
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parent.parent / ".jax_cache"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.3")
+
+
+@pytest.fixture(scope="module")
+def quick_compilation():
+    from tests.quick import quick_compilation  # JAX reads the settings above when it is imported
+
+    with quick_compilation():
+        yield

@@ -136,7 +136,7 @@ def _digest(weights: dict[str, np.ndarray]) -> str:
 
 
 def _for_today(name: str, array: np.ndarray, stored: dict[str, list[str]]) -> np.ndarray:
-    """A layer named `from_FIELD` reads that field of the observation. A feature added since gets weights of zero."""
+    """A layer whose name ends in `from_FIELD` reads that field of the observation. A new feature gets zero weights."""
     for field, features in FEATURE_NAMES.items():
         if name.endswith(f"from_{field}.kernel"):
             rows = dict(zip(stored[field], array, strict=True))

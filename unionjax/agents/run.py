@@ -49,7 +49,8 @@ def train_in(
             while steps < trainer.total_steps and not stop:
                 began = time.monotonic()
                 state, report = advance(state)
-                before, steps, numbers = steps, int(state.progress.steps), jax.device_get(report)
+                numbers = jax.device_get(report)
+                before, steps = steps, int(numbers.pop("steps"))
                 if not numbers.pop("finite"):
                     raise InputError(
                         f"training diverged after {before:,} steps: the loss is not finite. "
