@@ -13,12 +13,12 @@ from unionjax.errors import InputError
 class Settings:
     """Numbers that change no shape, and so can be swept with vmap."""
 
-    learning_rate: float = 1e-3
+    learning_rate: float = 1.5e-3
     final_learning_rate: float = 0.0
     """As a share of the first. It falls in a straight line."""
     critic_learning_rate: float = 3e-3
     gamma: float = 1.0
-    gae_lambda: float = 0.9
+    gae_lambda: float = 0.6
     """For advantages."""
     value_lambda: float = 0.99
     """For the critic's targets."""
@@ -26,7 +26,7 @@ class Settings:
     """Adaptive λ: it is divided by 1 + this at each closure and knock-out."""
     clip: float = 0.2
     value_clip: float = 2.0
-    entropy: float = 0.01
+    entropy: float = 0.04
     """The weight of the bonus. It falls with the learning rate."""
     max_kl: float = 0.1
     """An update ends once the policy has moved this far."""
@@ -89,6 +89,7 @@ PAPER = Config(
         final_learning_rate=1.0,
         critic_learning_rate=3e-4,
         gamma=0.99,
+        entropy=0.01,
         gae_lambda=0.95,
         value_lambda=0.95,
     ),

@@ -18,6 +18,7 @@ from unionjax.problem.table import settled, take
 
 SIZES = 10
 LENGTH_HOURS = np.array([1, 2, 3, 4.5, 6])
+POOL_HOURS = np.array([2, 4, 6])
 PARTS_OF_DAY = 8
 
 
@@ -49,7 +50,9 @@ def demand(state: State, activities: Activity, params: Params) -> Array:
     first, last = state.problem.window_days(activities)
     urgent, rigid = activities.priority == URGENT, last - first == 1
     kinds = [value, 4 * hours * urgent, hours * rigid, hours * activities.counts.sum(-1).clip(max=4) / 2]
-    return jnp.concatenate([by_size.reshape(*hours.shape, -1), by_part, jnp.stack(kinds, -1)], -1)
+    from_pool = activities.pools[..., None] == jnp.arange(len(state.problem.resources.pools))
+    by_pool = (from_pool * activities.counts[..., None]).sum(-2) * hours[..., None]
+    return jnp.concatenate([by_size.reshape(*hours.shape, -1), by_part, jnp.stack(kinds, -1), by_pool], -1)
 
 
 def outlook(state: State, observation: Observation, pending: Array) -> Array:
@@ -62,14 +65,10 @@ def outlook(state: State, observation: Observation, pending: Array) -> Array:
     free = settled(
         bits.where(rooms, ~state.calendar.venues & bits.span(state.now, bits.FAR, grid.days * grid.day_words))
     )
-    lengths = np.ceil(LENGTH_HOURS / grid.slot_hours).astype(np.int32)[:, None]
-    starts = bits.free_starts(free, lengths, grid.linked)
-    gaps = starts & ~bits.delay(starts, 1, grid.linked)
-    usable = bits.count(_by_day(starts, grid)) + (lengths[..., None] - 1) * bits.count(_by_day(gaps, grid))
     sizes = (_at_least_size(state, jnp.arange(len(rooms))) & rooms[:, None]).astype(jnp.float32)
-    supply = grid.slot_hours * (usable.astype(jnp.float32).mT @ sizes).swapaxes(0, 1)  # [D, lengths, SIZES]
+    supply = _usable_hours(free, LENGTH_HOURS, grid) @ sizes
 
-    by_size, by_part, kinds = jnp.split(pending, [supply[0].size, supply[0].size + PARTS_OF_DAY], -1)
+    by_size, by_part, kinds, by_pool = jnp.split(pending, np.cumsum([supply[0].size, PARTS_OF_DAY, 4]), -1)
     by_size, count = by_size.reshape(supply.shape), jnp.maximum(sizes.sum(0), 1)
     slack = (supply - by_size) / (2 * jnp.sqrt(count * count[0] / SIZES))
     edges = _part_edges(grid)
@@ -87,9 +86,28 @@ def outlook(state: State, observation: Observation, pending: Array) -> Array:
         by_size[:, 0] / (4 * count),
         jnp.concatenate([by_size[:, 1:, 0], kinds], -1) / (4 * count[0]),
         2 * (free_by_part - by_part) / count[0],
+        _pool_pressure(state, by_pool) / count[0],
         jnp.stack(extras, -1),
     ]
     return jnp.clip(jnp.concatenate(features, -1) / 2, -4, 4).astype(jnp.float16)
+
+
+def _pool_pressure(state: State, wanted: Array) -> Array:
+    """[D, features] the hours `wanted` [D, P] from each pool, weighted by how far they strain its long enough gaps."""
+    grid, pools = state.problem.grid, state.problem.resources.pools[:]
+    members = ((pools.unit[..., None] == jnp.arange(len(state.calendar.units))) & pools.offered[..., None]).any(1)
+    supply = _usable_hours(~state.calendar.units, POOL_HOURS, grid) @ members.T.astype(jnp.float32)
+    strain = wanted[:, None] / (wanted[:, None] + supply + 1)
+    return jnp.concatenate([(wanted[:, None] * strain**power).sum(-1) * power for power in (1, 3)], -1) / 2
+
+
+def _usable_hours(free: Array, least_hours: np.ndarray, grid: Grid) -> Array:
+    """[D, lengths, rows] the hours in gaps of at least each length."""
+    lengths = np.ceil(least_hours / grid.slot_hours).astype(np.int32)[:, None]
+    starts = bits.free_starts(free, lengths, grid.linked)
+    gaps = starts & ~bits.delay(starts, 1, grid.linked)
+    slots = bits.count(_by_day(starts, grid)) + (lengths[..., None] - 1) * bits.count(_by_day(gaps, grid))
+    return jnp.moveaxis(slots * grid.slot_hours, -1, 0)
 
 
 def _by_day(rows: Array, grid: Grid) -> Array:

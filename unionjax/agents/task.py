@@ -8,8 +8,12 @@ from flax import struct
 from jax import Array
 
 from unionjax.agents.outlook import credited_days, demand, outlook, window_share
-from unionjax.env import Observation, Params, State, engine, episode_metrics
+from unionjax.env import LATER, Observation, Params, State, engine, episode_metrics
 from unionjax.networks.network import compact
+
+DAWDLING = 0.1
+"""What `later` costs a learner on top of the true weight. At that weight it is too close to a tie with the best place
+to tell apart, and a learner spends half its steps on it."""
 
 
 class Situation(struct.PyTreeNode):
@@ -51,11 +55,13 @@ class Scheduling(struct.PyTreeNode):
         return Episode(state, shares.T @ demand(state, activities, self.params))
 
     def step(self, state: Episode, action: Array) -> tuple[Episode, Situation, Outcome]:
-        after, info = engine.answer(state.state, action, self.params.weights)
-        observation, after = engine.next_question(after, self.params.weights)
+        weights = self.params.weights
+        after, info = engine.answer(state.state, action, weights)
+        observation, after = engine.next_question(after, weights)
+        rewards = info.rewards - jnp.array([DAWDLING, 0]) * ((action == LATER) & state.state.offer.mask[LATER])
         if not self.by_day:
             situation = Situation(compact(observation), jnp.zeros((1, 1)), jnp.ones(1, bool), ~after.done)
-            return state.replace(state=after), situation, Outcome(info.rewards.sum()[None], info.idle)
+            return state.replace(state=after), situation, Outcome(rewards.sum()[None], info.idle)
         activities = after.problem.activities[info.activities]
         shares, change = (
             window_share(after.problem, activities),
@@ -65,7 +71,7 @@ class Scheduling(struct.PyTreeNode):
         situation = Situation(
             compact(observation), outlook(after, observation, pending), credited_days(after), ~after.done
         )
-        return Episode(after, pending), situation, Outcome((info.rewards[:, None] * shares).sum(0), info.idle)
+        return Episode(after, pending), situation, Outcome((rewards[:, None] * shares).sum(0), info.idle)
 
     def report(self, state: Episode) -> dict[str, Array]:
         metrics = episode_metrics(state.state, self.params.weights)
