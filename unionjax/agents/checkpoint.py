@@ -59,9 +59,15 @@ def save(folder: Path, run: Run, steps: int, updates: int, variables: Variables,
         with ocp.CheckpointManager((folder / "checkpoints").resolve(), options=options) as manager:
             manager.save(updates, args=ocp.args.Composite(**items))
     except ValueError as error:  # how tensorstore reports the system's errors
-        if found := re.search(r"OS error (\d+)", str(error)):
+        if found := re.search(r"os_error_code='(\d+)'", str(error)):
             raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
         raise
+
+
+def forget_paths(folder: Path) -> None:
+    """Empty the markers in which orbax notes where it wrote, before a folder is published. It never reads them."""
+    for marker in folder.rglob("commit_success.txt"):
+        marker.write_text("")
 
 
 def saved_in(folder: Path) -> list[Path]:

@@ -2,13 +2,11 @@
 
 import json
 import math
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import filelock
 import jax
@@ -18,16 +16,13 @@ from jax.experimental import multihost_utils
 
 from unionjax.agents import checkpoint
 from unionjax.agents.checkpoint import Checkpoint
+from unionjax.agents.chunk import compile_chunk, state_shapes
 from unionjax.agents.config import Run, stored_run
-from unionjax.agents.learner import Report
 from unionjax.agents.log import METRICS, Line, open_log
 from unionjax.agents.train import Trainer, TrainState
 from unionjax.errors import InputError
 from unionjax.files.atomic import write_files
 from unionjax.networks.network import Variables
-
-_USABLE_MEMORY = 0.7
-"""The share of a device's memory that a suggested size aims to fill."""
 
 
 def train_in(
@@ -43,7 +38,8 @@ def train_in(
     """Train until the steps are spent or `should_stop`, yielding each line that it logs. It saves before it ends."""
     run = replace(run, config=trainer.config)
     with _writable(folder), _claimed(folder, run, resume) as saved:
-        state, advance = _prepare(trainer, run.seed, variables, saved)
+        advance = compile_chunk(trainer)  # first, so that nothing large is allocated until it is known to fit
+        state = _first_state(trainer, run.seed, variables, saved)
         steps, saved_at, stop = int(state.progress.steps), time.monotonic(), False
         with open_log(folder, steps) if jax.process_index() == 0 else nullcontext(lambda line: None) as log:
             while steps < trainer.total_steps and not stop:
@@ -67,22 +63,10 @@ def train_in(
                 yield line
 
 
-def _prepare(
-    trainer: Trainer, seed: int, variables: Variables | None, saved: Checkpoint | None
-) -> tuple[TrainState, Callable[[TrainState], tuple[TrainState, Report]]]:
-    """The state to begin with, and the compiled chunk. Nothing large is allocated until it is known to fit."""
-    key, settings = jax.random.key(seed), jax.tree.map(np.float32, trainer.config.settings)
-    start = jax.jit(trainer.start, out_shardings=trainer.shardings)
-
-    def place(sharding: Any, part: Any) -> Any:
-        return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), part)
-
-    like = jax.tree.map(place, trainer.shardings, start.eval_shape(key, variables))
-    chunk = jax.jit(trainer.advance, donate_argnums=0, out_shardings=(trainer.shardings, None))
-    advance = chunk.lower(like, settings).compile()
-    _check_memory(advance, trainer)
-    state = checkpoint.load_training(saved, like) if saved else start(key, variables)
-    return state, lambda state: advance(state, settings)
+def _first_state(trainer: Trainer, seed: int, variables: Variables | None, saved: Checkpoint | None) -> TrainState:
+    if saved:
+        return checkpoint.load_training(saved, state_shapes(trainer))
+    return jax.jit(trainer.start, out_shardings=trainer.shardings)(jax.random.key(seed), variables)
 
 
 def _agreed(*flags: bool) -> list[bool]:
@@ -130,26 +114,3 @@ def _check_same(folder: Path, run: Run) -> None:
         f"{name[-1].replace('_', '-')} was {old[name]}, not {new[name]}" for name in new if old[name] != new[name]
     ]:
         raise InputError(f"cannot resume {folder} with other settings: {'; '.join(changes)}")
-
-
-def memory_per_device(devices: list[jax.Device]) -> float:
-    """In bytes. CPU devices share the machine's."""
-    if limit := (devices[0].memory_stats() or {}).get("bytes_limit"):
-        return limit
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / len(devices) if os.name == "posix" else math.inf
-
-
-def _check_memory(advance: jax.stages.Compiled, trainer: Trainer) -> None:
-    analysis, available = advance.memory_analysis(), memory_per_device(trainer.mesh.local_devices)
-    needed = analysis.argument_size_in_bytes + analysis.temp_size_in_bytes if analysis else 0
-    if needed > available:
-        config, devices = trainer.config, trainer.mesh.size
-        assert config.minibatch
-        # Both sizes shrink, so that they still divide.
-        rollouts = config.minibatch // config.rollout // devices
-        episodes = 2 ** max(0, math.floor(math.log2(_USABLE_MEMORY * trainer.local_envs * available / needed)))
-        minibatch = min(2 ** math.floor(math.log2(rollouts)), episodes) * devices * config.rollout
-        raise InputError(
-            f"{config.num_envs} episodes need {needed / 1e9:.3g} GB on each device, which has {available / 1e9:.3g} GB; "
-            f"use --num-envs {episodes * devices}{f' --minibatch {minibatch}' * (minibatch != config.minibatch)}"
-        )

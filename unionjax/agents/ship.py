@@ -1,5 +1,6 @@
 """Make a training's weights those that come with the package: `python -m unionjax.agents.ship RUN_DIR [NAME]`."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -23,8 +24,8 @@ def ship(run_dir: Path, name: str | None = None, /) -> Path:
     """
     saved = checkpoint.load(run_dir)
     name = name or saved.run.config.agent
-    if name in registry.RULES or name.startswith(".") or Path(name).name != name:
-        raise InputError(f"weights cannot be shipped as {name!r}; choose a plain name that no rule has")
+    if name in registry.RULES or not re.fullmatch(r"[\w-]+", name):
+        raise InputError(f"weights cannot be shipped as {name!r}; use letters, digits and hyphens, and no rule's name")
     variables = jax.tree.map(lambda x: x.astype(np.float16), saved.variables)
     if not all(np.isfinite(x).all() for x in jax.tree.leaves(variables)):
         raise InputError(f"the weights in {saved.path} do not fit in float16")
@@ -33,8 +34,7 @@ def ship(run_dir: Path, name: str | None = None, /) -> Path:
     with TemporaryDirectory(dir=registry.SHIPPED) as scratch:
         draft, target = Path(scratch, "new"), registry.SHIPPED / name
         checkpoint.save(draft, saved.run, saved.steps, saved.updates, variables)
-        for marker in draft.rglob("commit_success.txt"):
-            marker.write_text("")  # orbax only looks for these, but notes in them where it wrote
+        checkpoint.forget_paths(draft)
         shutil.copyfile(saved.path.parent.parent / METRICS, draft / METRICS)
         if target.exists():
             target.rename(Path(scratch, "old"))

@@ -1,5 +1,6 @@
 """Setting JAX up for a command, before it first touches a device."""
 
+import logging
 import os
 import shutil
 from contextlib import suppress
@@ -10,6 +11,8 @@ import platformdirs
 
 def prepare(cpu_devices: int = 1) -> None:
     """Keep compiled programs between runs. Several CPU devices use the cores better than XLA's own threads do."""
+    for name in ("absl", "asyncio", "concurrent.futures"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # orbax logs a traceback for each array, and then raises
     if not jax.config.jax_compilation_cache_dir:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("unionjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
