@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from unionjax.agents.outlook import credited_days, demand, outlook, window_share
+from unionjax.agents.outlook import Pending, all_pending, credited_days, outlook, window_share
 from unionjax.env import LATER, Observation, Params, State, engine, episode_metrics
 from unionjax.networks.network import compact
 
@@ -41,7 +41,7 @@ class Task(Protocol):
 
 class Episode(struct.PyTreeNode):
     state: State
-    pending: Array  # [D, features] the demand of all that is unanswered
+    pending: Pending
 
 
 class Scheduling(struct.PyTreeNode):
@@ -50,9 +50,7 @@ class Scheduling(struct.PyTreeNode):
 
     def begin(self, key: Array) -> Episode:
         state = engine.begin(self.params.source.draw(key))
-        activities = state.problem.activities[:]
-        shares = window_share(state.problem, activities) * activities.present[:, None]
-        return Episode(state, shares.T @ demand(state, activities, self.params))
+        return Episode(state, all_pending(state, self.params.weights))
 
     def step(self, state: Episode, action: Array) -> tuple[Episode, Situation, Outcome]:
         weights = self.params.weights
@@ -63,11 +61,10 @@ class Scheduling(struct.PyTreeNode):
             situation = Situation(compact(observation), jnp.zeros((1, 1)), jnp.ones(1, bool), ~after.done)
             return state.replace(state=after), situation, Outcome(rewards.sum()[None], info.idle)
         activities = after.problem.activities[info.activities]
-        shares, change = (
+        pending, shares = (
+            state.pending.plus(after, activities, info.queued, weights),
             window_share(after.problem, activities),
-            info.queued[:, None] * demand(after, activities, self.params),
         )
-        pending = state.pending + (shares[:, :, None] * change[:, None]).sum(0)
         situation = Situation(
             compact(observation), outlook(after, observation, pending), credited_days(after), ~after.done
         )
