@@ -19,14 +19,14 @@ from unionjax.planner.solve import solve
 from unionjax.problem.clock import DAY
 from unionjax.problem.spec import Closure, ProblemSpec, Schedule
 
-Part = Literal["quality", "repair", "scale"]
+Part = Literal["quality", "repair", "scale", "start"]
 NOON = 12 * 60
 MONTHS = ((840, 5), (940, 4))  # activities in four weeks, and people in each department
 
 
 @dataclass(frozen=True)
 class Config:
-    parts: tuple[Part, ...] = ("quality", "repair", "scale")
+    parts: tuple[Part, ...] = ("quality", "repair", "scale", "start")
     seconds: float = 30
     """The budget of each search, the planner's and the peer's alike."""
     seeds: tuple[int, ...] = (100,)
@@ -49,6 +49,31 @@ def quality(config: Config) -> Iterator[Iterable[object]]:
             peer = unplaced_weight(spec, cp_sat_plan(spec, first, config.seconds, seed))
             ours = unplaced_weight(spec, solve(spec, now=0, seconds=config.seconds, seed=seed).schedule)
             yield activities, 4 * staff, seed, unplaced_weight(spec, first), peer, ours, f"{ours / max(peer, 1):.2f}"
+
+
+def start(config: Config) -> Iterator[Iterable[object]]:
+    """The shipped policy's plan against first fit, as what the search starts from. Both get the same time in all."""
+    yield "Activities", "Seed", "First fit", "After search", "Policy", "Its time", "After search"
+    for seed in config.seeds:
+        for activities, staff in MONTHS:
+            spec = office(seed, activities=activities, weeks=4, staff=staff)
+            by_rule = [solve(spec, now=0, seconds=seconds, seed=seed).schedule for seconds in (0, config.seconds)]
+            began = time.monotonic()
+            first = policy_plan(spec)
+            spent = time.monotonic() - began
+            searched = solve(spec, now=0, seconds=max(0, config.seconds - spent), seed=seed, start=first).schedule
+            weights = [unplaced_weight(spec, schedule) for schedule in (*by_rule, first, searched)]
+            yield activities, seed, *weights[:3], f"{spent:.1f} s", weights[3]
+
+
+def policy_plan(spec: ProblemSpec) -> Schedule:
+    from unionjax import evaluate
+    from unionjax.env import Params
+    from unionjax.env.schedule import schedule_of
+    from unionjax.problem.encode import encode
+
+    problem, legend = encode(spec)
+    return schedule_of(evaluate(params=Params(problem), episodes=1, timed=False, robustness=False).first_episode, legend)
 
 
 def busiest_morning(schedule: Schedule, venue: str) -> Closure:
@@ -93,7 +118,7 @@ def main(config: Config) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, ", end="")
     print(f"load {os.getloadavg()[0]:.1f} at the start, {config.seconds:g} s a search.")
     # Scale goes first, so that the peak of memory is the planner's and not the peer's.
-    for measure in (scale, quality, repair):
+    for measure in (scale, quality, repair, start):
         if measure.__name__ in config.parts:
             print(f"\n### {measure.__name__.capitalize()}\n")
             for number, row in enumerate(measure(config)):
