@@ -7,6 +7,7 @@ import pytest
 
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parent.parent / ".jax_cache"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.3")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "1")  # or the first test to run `unionjax train` would choose for all
 
 
 @pytest.fixture(scope="module")

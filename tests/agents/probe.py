@@ -107,8 +107,8 @@ def encoder(agent, **changes):
 
 @cache
 def trainer(config):
-    """The same one for the same config, so that it is traced once."""
-    return Trainer(config, Probe(), encoder(config.agent))
+    """The same one for the same config, so that it is traced once. On the CPU, where a run repeats exactly."""
+    return Trainer(config, Probe(), encoder(config.agent), jax.devices("cpu"))
 
 
 @jax.jit

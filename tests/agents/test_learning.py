@@ -60,6 +60,7 @@ def test_the_studys_critic_solves_the_probe_in_bfloat16():
 
 SHORT = probe.config(total_steps=100, epochs=3)  # of two minibatches
 
+
 @pytest.fixture(scope="module")
 def sweep():
     """Seeds 0 and 1 by two settings. It fails if it is traced twice."""
@@ -76,6 +77,7 @@ def sweep():
 
     return run
 
+
 def test_each_member_equals_a_training_of_its_own(sweep):
     swept = sweep({"learning_rate": 0}, {})
     alone = jax.device_get(trained_with(SHORT, probe.Probe()))
@@ -84,14 +86,17 @@ def test_each_member_equals_a_training_of_its_own(sweep):
     assert not np.array_equal(*swept.history["reward"][:, 1], equal_nan=True)
     assert np.nanmax(abs(swept.history["kl"][:, 0])) < 1e-6 < np.nanmax(swept.history["kl"][:, 1])
 
+
 def test_the_kl_threshold_ends_an_update(sweep):
     history = sweep({"max_kl": 1e9}, {"max_kl": 1e-6}).history
     assert history["minibatches"][:, :, 0].tolist() == [[6, 2], [6, 2]]
+
 
 def test_the_minibatch_that_crosses_the_threshold_changes_nothing(sweep):
     frozen = {"learning_rate": 0, "critic_learning_rate": 0}
     for weights in jax.tree.leaves(sweep({"max_kl": -1}, frozen).agent):
         assert np.array_equal(weights[:, 0], weights[:, 1])
+
 
 def test_a_chunk_that_the_last_one_left_nothing_for_is_no_divergence(sweep):
     assert sweep({}, {}).history["finite"].all()

@@ -11,7 +11,9 @@ from unionjax.networks.transformer import MASKED
     ("ratio", "advantage", "objective", "slope"),
     [(1.1, 2, 2.2, 2), (1.5, 2, 2.4, 0), (0.5, 2, 1, 2), (0.9, -2, -1.8, -2), (0.5, -2, -1.6, 0), (1.5, -2, -3, -2)],
 )
-def test_the_objective_stops_rewarding_a_move_beyond_the_clip_but_still_punishes_one(ratio, advantage, objective, slope):
+def test_the_objective_stops_rewarding_a_move_beyond_the_clip_but_still_punishes_one(
+    ratio, advantage, objective, slope
+):
     assert jax.value_and_grad(clipped_objective)(ratio, advantage, 0.2) == pytest.approx((objective, slope))
 
 

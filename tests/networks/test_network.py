@@ -128,6 +128,8 @@ def test_bfloat16_stays_close_to_float32_and_returns_float32(name):
         return scores, values, ravel_pytree(gradients["params"]["encoder"])[0]
 
     run = jax.jit(outputs, static_argnums=0)
-    for half, full in zip(*jax.device_get([run(dtype, variables) for dtype in (jnp.bfloat16, jnp.float32)]), strict=True):
+    for half, full in zip(
+        *jax.device_get([run(dtype, variables) for dtype in (jnp.bfloat16, jnp.float32)]), strict=True
+    ):
         assert half.dtype == np.float32
         assert 0 < np.linalg.norm(half - full) < 0.1 * np.linalg.norm(full)

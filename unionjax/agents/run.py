@@ -109,7 +109,11 @@ def _claimed(folder: Path, run: Run, resume: bool) -> Iterator[Checkpoint | None
 
 
 def _check_same(folder: Path, run: Run) -> None:
-    old, new = (flatten_dict(asdict(run)) for run in (stored_run(folder), run))
+    stored = stored_run(folder)
+    if stored.data != run.data:
+        cure = "give the --data that it began with" if stored.data else "it began without --data"
+        raise InputError(f"cannot resume {folder}: {cure}")
+    old, new = flatten_dict(asdict(stored)), flatten_dict(asdict(run))
     if changes := [
         f"{name[-1].replace('_', '-')} was {old[name]}, not {new[name]}" for name in new if old[name] != new[name]
     ]:

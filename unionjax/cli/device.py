@@ -13,10 +13,11 @@ def prepare(cpu_devices: int = 1) -> None:
     """Keep compiled programs between runs. Several CPU devices use the cores better than XLA's own threads do."""
     for name in ("absl", "asyncio", "concurrent.futures"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # orbax logs a traceback for each array, and then raises
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("unionjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-    if cpu_devices > 1 and jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+    is_chosen = jax.config.values["jax_num_cpu_devices"] > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")
+    if cpu_devices > 1 and not is_chosen:
         with suppress(RuntimeError):  # called from a program that has already used its devices
             jax.config.update("jax_num_cpu_devices", cpu_devices)
 

@@ -98,7 +98,7 @@ def run(options: Options) -> int:
     print(device.describe())
 
     for case, folder in zip(cases, folders, strict=True):
-        evaluations = {}
+        evaluations: dict[str, Evaluation] = {}
         for name, agent in agents.items():
             with console.status(f"Running {name} ({len(evaluations) + 1} of {len(agents)})"):
                 evaluations[name] = evaluate(
