@@ -73,7 +73,9 @@ def policy_plan(spec: ProblemSpec) -> Schedule:
     from unionjax.problem.encode import encode
 
     problem, legend = encode(spec)
-    return schedule_of(evaluate(params=Params(problem), episodes=1, timed=False, robustness=False).first_episode, legend)
+    return schedule_of(
+        evaluate(params=Params(problem), episodes=1, timed=False, robustness=False).first_episode, legend
+    )
 
 
 def busiest_morning(schedule: Schedule, venue: str) -> Closure:

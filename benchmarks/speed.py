@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 
@@ -23,7 +23,7 @@ from unionjax.cli.eval import markdown
 
 Figures = dict[str, float]
 PEERS = {"jumanji": "jumanji", "maskable_ppo": "sb3_contrib"}
-GPU_TESTS = ("tests/networks", "tests/env/test_reference.py", "tests/agents/test_ppo.py")
+GPU_TESTS = ("tests/networks", "tests/env/test_reference.py", "tests/agents/test_learning.py")
 DETAILS: dict[str, Figures] = {}
 
 
@@ -72,24 +72,14 @@ def environment() -> list[str]:
     ]
 
 
-def episode() -> list[str]:
-    ours = measure("episode", 1)["episode_seconds"]
-    return [
-        "One episode, Transformer deciding",
-        f"{ours:.2f} s",
-        "The study's decision time: 0.72 s",
-        f"{ours / 0.72:.2f}x",
-    ]
+def episode(workload: str, how: str) -> list[str]:
+    ours = measure(workload, 1)["episode_seconds"]
+    return [f"One Transformer episode, {how}", f"{ours:.2f} s", "The study: 0.72 s", f"{ours / 0.72:.2f}x"]
 
 
-def horizon() -> list[str]:
-    short, long = (1e6 / measure("episode", scale)["per_second"] for scale in (1, 10))
-    return [
-        "One decision, 10x the activities and horizon",
-        f"{long:.0f} µs",
-        f"At 1x: {short:.0f} µs",
-        f"{long / short:.2f}x",
-    ]
+def horizon(workload: str, how: str) -> list[str]:
+    short, long = (1e6 / measure(workload, scale)["per_second"] for scale in (1, 10))
+    return [f"One decision at 10x the size, {how}", f"{long:.0f} µs", f"At 1x: {short:.0f} µs", f"{long / short:.2f}x"]
 
 
 def history() -> list[str]:
@@ -105,7 +95,7 @@ def history() -> list[str]:
 def start_up() -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         helping = max(seconds(script, "--help", cache_folder=folder) for script in ("train.py", "eval.py"))
-        first, second = (seconds("eval.py", "--density", "1000", cache_folder=folder) for _ in range(2))
+        first, second = (seconds("eval.py", "--episodes", "1", cache_folder=folder) for _ in range(2))
     return [
         f"A second eval.py (--help: {helping:.2f} s)",
         f"{second:.1f} s",
@@ -115,7 +105,15 @@ def start_up() -> list[str]:
 
 
 ROWS: dict[str, Callable[[], list[str]]] = {
-    row.__name__: row for row in (four_epochs, arithmetic, environment, episode, horizon, history, start_up)
+    "four-epochs": four_epochs,
+    "arithmetic": arithmetic,
+    "environment": environment,
+    "episode": partial(episode, "compiled_episode", "in one jit"),
+    "stepped-episode": partial(episode, "stepped_episode", "as in eval.py"),
+    "horizon": partial(horizon, "compiled_episode", "in one jit"),
+    "stepped-horizon": partial(horizon, "stepped_episode", "as in eval.py"),
+    "history": history,
+    "start-up": start_up,
 }
 
 

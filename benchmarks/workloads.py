@@ -140,7 +140,7 @@ def _useful_flops(trainer: Any, state: Any) -> float:
     return 2 * float(policy * (1 + 3 * epochs) + critic * (1 + 3 * epochs / CRITIC_STRIDE))
 
 
-def episode(scale: int) -> Figures:
+def stepped_episode(scale: int) -> Figures:
     """Decisions of the shipped Transformer in single episodes, as eval.py times them."""
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     from unionjax import evaluate
@@ -153,6 +153,26 @@ def episode(scale: int) -> Figures:
         "per_second": 1 / statistics.median(result["decision_seconds"].values),
         "episode_seconds": statistics.median(result["episode_seconds"].values),
     }
+
+
+def compiled_episode(scale: int) -> Figures:
+    """Decisions of the shipped Transformer in single episodes, each generated and played inside one jit."""
+    from unionjax import env, load_agent
+
+    agent, params = load_agent(), env.make_params(density=1000 * scale, organisation=env.Organisation(weeks=4 * scale))
+
+    def decide(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        key, memory, observation, state, decisions = carry
+        memory, action, _ = agent.act(key, memory, observation)
+        return key, memory, *env.step(key, state, action, params)[:2], decisions + observation.live
+
+    def play(key: Array) -> tuple[Array, Array]:
+        start = key, agent.initial_memory(), *env.reset(key, params), 0
+        return jax.random.fold_in(key, 0), jax.lax.while_loop(lambda carry: ~carry[3].done, decide, start)[-1]
+
+    decisions: list[int] = []
+    figures = timed(play, jax.random.key(7), lambda count: decisions.append(int(count)) or int(count), repeats=5)[0]
+    return figures | {"episode_seconds": statistics.median(decisions) / figures["per_second"]}
 
 
 def history(length: int) -> Figures:

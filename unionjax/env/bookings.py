@@ -47,13 +47,14 @@ def book(
     state: State, index: Array, start: Array, venue: Array, weights: reward.Weights, enabled: Array
 ) -> tuple[State, Array]:
     """Book a legal place. Also returns its cost."""
-    problem, activity, before = state.problem, state.problem.activities[index], state.bookings[index]
-    view = calendar.read(state.calendar, problem, activity.frame, activity.pools)
-    hold = calendar.booking_hold(problem, activity, start, venue, pick_units(state, view, activity, start))
-    excess = take(reward.excess_load(problem, view.venue_load), venue)
-    cost = reward.placement_cost(
-        activity, state.bookings[activity.previous], start, venue, excess, problem.grid, weights
+    problem, activity, before = state.problem, state.problem.activities[index], state.bookings.fetch(index)
+    view, previous = (
+        calendar.read(state.calendar, problem, activity.frame, activity.pools),
+        state.bookings.fetch(activity.previous),
     )
+    hold = calendar.booking_hold(problem, activity, start, venue, pick_units(problem, view, activity, previous, start))
+    excess = take(reward.excess_load(problem, view.venue_load), venue)
+    cost = reward.placement_cost(activity, previous, start, venue, excess, problem.grid, weights)
 
     day = problem.grid.split(hold.held_start)[0]
     line = bits.first_from(~take(state.diary_lines, day), 0)
@@ -78,7 +79,7 @@ def book(
 
 def unbook(state: State, index: Array, knocked_out: Array) -> tuple[State, Booking]:
     """Give up a booking, unless `index` is -1. Also returns it as it was."""
-    problem, activity, booking = state.problem, state.problem.activities[index], state.bookings[index]
+    problem, activity, booking = state.problem, state.problem.activities[index], state.bookings.fetch(index)
     enabled, hold = index >= 0, hold_of(problem, activity, booking)
     view = calendar.read(state.calendar, problem, activity.frame, activity.pools)
     given_up = booking.replace(status=WAITING, knocked_out=booking.knocked_out | knocked_out)

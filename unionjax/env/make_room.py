@@ -61,7 +61,8 @@ def _try_moving(state: State, activity: Activity, view: View, allowed: Array, pl
     opened = legal_places(problem, view, activity, allowed)
     opened = opened.replace(starts=opened.starts & ~places.starts)
     start, venue, fits = best_place(problem, activity, opened, activity.preferred)
-    new_hold = calendar.booking_hold(problem, activity, start, venue, pick_units(state, view, activity, start))
+    amounts = pick_units(problem, view, activity, state.bookings[activity.previous], start)
+    new_hold = calendar.booking_hold(problem, activity, start, venue, amounts)
 
     view = calendar.read(state.calendar, problem, blocker.frame, blocker.pools)
     view = calendar.occupy(calendar.release(view, old_hold), calendar.seen_from(view, new_hold))

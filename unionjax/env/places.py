@@ -5,7 +5,7 @@ from flax import struct
 from jax import Array
 
 from unionjax.env.calendar import View
-from unionjax.env.state import BOOKED, UNPLACED, State
+from unionjax.env.state import BOOKED, UNPLACED, Booking, State
 from unionjax.problem import bits
 from unionjax.problem.arrays import Activity, Problem
 from unionjax.problem.table import settled, take
@@ -61,12 +61,12 @@ def legal_places(problem: Problem, view: View, activity: Activity, allowed: Arra
     )
 
 
-def pick_units(state: State, view: View, activity: Activity, start: Array) -> Array:
+def pick_units(problem: Problem, view: View, activity: Activity, previous: Booking, start: Array) -> Array:
     """[K, M] amounts that meet its needs: whoever had the series last time, then the least utilised."""
     pools = view.pools
     free = pools.offered & ~bits.any_set(view.units & view.span(start, start + activity.duration))
-    had_it = (activity.previous >= 0) & (state.bookings[activity.previous].amounts > 0)
-    utilisation = view.unit_load / jnp.maximum(take(state.problem.resources.open_slots, pools.resource), 1)
+    had_it = (activity.previous >= 0) & (previous.amounts > 0)
+    utilisation = view.unit_load / jnp.maximum(take(problem.resources.open_slots, pools.resource), 1)
     key, member = jnp.where(free, utilisation - 2 * had_it, jnp.inf), jnp.arange(free.shape[-1])
     mine, theirs = key[..., :, None], key[..., None, :]
     ahead = ((theirs < mine) | ((theirs == mine) & (member < member[:, None]))).sum(-1)

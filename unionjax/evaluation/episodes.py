@@ -16,6 +16,7 @@ from jax import Array
 
 from unionjax.agents.agent import Agent
 from unionjax.env import DECLINE, LATER, Observation, Params, State, Weights, engine
+from unionjax.problem.arrays import Problem
 
 THINNED_SHARE = 0.5
 
@@ -59,34 +60,43 @@ def _act(agent: Agent, mind: tuple[Array, Any], observation: Observation) -> tup
     return (jax.random.key_data(key), memory), action.astype(jnp.int32), probabilities.astype(jnp.float32)
 
 
-@partial(jax.jit, donate_argnums=0)
-@partial(jax.vmap, in_axes=(0, 0, 0, None))
-def _advance(state: State, action: Array, probabilities: Array, weights: Weights) -> tuple[State, Observation, Array]:
-    """Also returns what `Record` keeps, as one array to fetch: done, live, now, answered, and the bits of `days`."""
-    problem, offer, now = state.problem, state.offer, state.now
+@partial(jax.jit, donate_argnums=1, static_argnums=4)
+@partial(jax.vmap, in_axes=(0, 0, 0, 0, None))
+def _advance(
+    problem: Problem, state: State, action: Array, probabilities: Array, weights: Weights
+) -> tuple[State, Observation, Array]:
+    """Also returns what `Record` keeps, as one array to fetch: done, live, now, answered, and the bits of `days`.
+
+    A call costs time for each array that it takes or gives, so the state goes in and out without its problem.
+    """
+    offer, now = state.offer, state.now
     day = problem.grid.split(offer.start)[0] - problem.activities[offer.activity].frame
     legal = probabilities * offer.mask
     by_day = ((day == jnp.arange(problem.grid.frame_days)[:, None]) * legal[:LATER]).sum(-1)
     days = jnp.append(by_day, legal[DECLINE] + jnp.maximum(1 - legal.sum(), 0))  # an illegal action declines
-    state, info = engine.answer(state, action, weights)
+    state, info = engine.answer(state.replace(problem=problem), action, weights)
     observation, state = engine.next_question(state, weights)
     facts = jnp.stack([state.done, offer.activity >= 0, now, jnp.where(info.queued[0] < 0, offer.activity, -1)])
-    return state, observation, jnp.concatenate([facts, days.view(jnp.int32)])
+    return state.replace(problem=None), observation, jnp.concatenate([facts, days.view(jnp.int32)])
 
 
 def play(agent: Agent, params: Params, keys: Array, *, thinned: bool = False) -> Record:
     """One episode for each key, side by side: the one that `reset` gives for it, or a random half of that."""
-    weights, episodes = jax.device_put(params.weights), len(keys)
+    weights, episodes = jax.tree.map(float, params.weights), len(keys)
     unused = np.zeros(episodes, np.int32), np.zeros((episodes, DECLINE + 1), np.float32)
-    state, observation, _ = _advance(_begin(keys, params, thinned), *unused, weights)
+    state = _begin(keys, params, thinned)
+    problem = state.problem
+    state, observation, _ = _advance(problem, state.replace(problem=None), *unused, weights)
     jax.block_until_ready(_act(agent, _wake(agent, keys), observation))  # compiled before the clock starts
 
     mind, rows, clock = jax.block_until_ready(_wake(agent, keys)), list[np.ndarray](), [time.perf_counter()]
     while not (rows and rows[-1][:, 0].all()):
         mind, action, probabilities = _act(agent, mind, observation)
-        state, observation, row = _advance(state, action, probabilities, weights)
+        state, observation, row = _advance(problem, state, action, probabilities, weights)
         rows.append(np.asarray(row))
         clock.append(time.perf_counter())
     table = np.stack(rows)
     days = table[..., 4:].view(np.float32)
-    return Record(state, np.array(clock), table[..., 2], table[..., 3], table[..., 1] > 0, days)
+    return Record(
+        state.replace(problem=problem), np.array(clock), table[..., 2], table[..., 3], table[..., 1] > 0, days
+    )

@@ -39,6 +39,10 @@ class Table(struct.PyTreeNode, Generic[Record]):
         """Indices are clipped, so that -1 can stand for "none" and be masked afterwards."""
         return self.unpack(self.cells[index] if isinstance(index, slice) else take(self.cells, index))
 
+    def fetch(self, index: ArrayLike) -> Record:
+        """`table[index]`, for use after a `put`. XLA might put off a plain read until then, and keep a copy for it."""
+        return self.unpack(settled(take(self.cells, index)))
+
     def unpack(self, cells: Array) -> Record:
         leaves, offset = [], 0
         for shape, dtype in self.fields:
@@ -53,8 +57,10 @@ class Table(struct.PyTreeNode, Generic[Record]):
         leaves = [
             jnp.asarray(leaf, dtype) for leaf, (_, dtype) in zip(jax.tree.leaves(record), self.fields, strict=True)
         ]
-        at = self.cells.at[(jnp.where(enabled, first, len(self)), *rest)]
-        return self.replace(cells=at.set(_to_cells(leaves, ()), mode="drop", wrap_negative_indices=False))
+        # The second row is always dropped. Without it XLA would read the old cell in place of scattering.
+        rows = jnp.where(jnp.array([enabled, False]), first, len(self))
+        cells = self.cells.at[(rows, *rest)].set(_to_cells(leaves, ()), mode="drop", wrap_negative_indices=False)
+        return self.replace(cells=cells)
 
 
 def take(array: ArrayLike, index: ArrayLike | tuple[ArrayLike, ...]) -> Array:
