@@ -20,6 +20,8 @@ def prepare(cpu_devices: int = 1) -> None:
     if cpu_devices > 1 and not is_chosen:
         with suppress(RuntimeError):  # called from a program that has already used its devices
             jax.config.update("jax_num_cpu_devices", cpu_devices)
+        if cpu_devices == cores():  # no core is left over for splitting one operation between threads
+            os.environ.setdefault("PJRT_NPROC", "1")
 
 
 def describe() -> str:

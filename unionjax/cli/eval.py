@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from unionjax.agents.agent import Agent
     from unionjax.evaluation.compare import Estimate, Evaluation
 
-EPISODES = 10
+EPISODES = 5
 TABLES = {
     "Schedules": {
         "loss": ("loss", 1, 3),
+        "behind": ("behind the best", 1, 4),
         "conflict_rate": ("conflict rate", 1, 3),
         "unplaced_rate": ("unplaced", 1, 3),
         "utilization": ("utilisation", 1, 3),
@@ -28,6 +29,7 @@ TABLES = {
         "balance": ("balance", 1, 3),
         "venue_balance": ("of venues", 1, 3),
         "staff_balance": ("of staff", 1, 3),
+        "equipment_balance": ("of equipment", 1, 3),
         "robustness": ("robustness", 1, 3),
     },
     "Wall-clock time": {
@@ -141,19 +143,18 @@ def _agents(options: Options) -> dict[str, "Agent"]:
 
 
 def _print_tables(evaluations: dict[str, "Evaluation"]) -> None:
-    """As Markdown, best first."""
+    """As Markdown, best first. Episodes differ far more than agents do, so the paired difference says the most."""
 
     def cell(estimate: "Estimate", scale: float, places: int) -> str:
         interval = "" if estimate.ci95 is None else f" ± {scale * estimate.ci95:.{places}f}"
         return f"{scale * estimate.mean:.{places}f}{interval}"
 
-    ranked = sorted(evaluations.items(), key=lambda item: item[1]["loss"].mean)
+    ranked = sorted(evaluations, key=lambda name: evaluations[name]["loss"].mean)
+    best = evaluations[ranked[0]]["loss"]
+    metrics = {name: result.metrics | {"behind": result["loss"].minus(best)} for name, result in evaluations.items()}
     for title, columns in TABLES.items():
-        if columns.keys() <= ranked[0][1].metrics.keys():
-            rows = [
-                [name, *(cell(result[metric], *form[1:]) for metric, form in columns.items())]
-                for name, result in ranked
-            ]
+        if columns.keys() <= metrics[ranked[0]].keys():
+            rows = [[name, *(cell(metrics[name][key], *form[1:]) for key, form in columns.items())] for name in ranked]
             print(f"\n{title}\n\n{markdown(['agent', *(form[0] for form in columns.values())], rows)}")
 
 
