@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
 from examples import custom_encoder, custom_organisation, custom_policy, sweep
 from tests.agents import probe
 from tests.evaluation.small import DENSITY
+from tests.manual import page, snippets
 from unionjax.agents.config import Config, Settings
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 
-MANUAL = (Path(__file__).parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
+MANUAL = "docs/training.md"
 
 
 @pytest.fixture
@@ -48,12 +48,12 @@ def test_a_sweep(losses):
 
 def test_the_manuals_snippets(losses, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL))
-    code = code.replace("total_steps=200_000", "total_steps=200, rollout=4").replace("=1000", f"={DENSITY}")
+    code = snippets(MANUAL).replace("total_steps=200_000", "total_steps=200, rollout=4").replace("=1000", f"={DENSITY}")
     exec(code, {})
     assert [0 <= loss < 1.5 for loss in losses()] == [True, True]
 
 
 def test_the_manual_describes_every_option():
     names = [field.name.replace("_", "-") for record in (Config, Settings) for field in fields(record)]
-    assert [name for name in names if name != "settings" and not re.search(f"`--(no-)?{name}`", MANUAL)] == []
+    missing = [name for name in names if not re.search(f"`--(no-)?{name}`", page(MANUAL))]
+    assert missing == ["settings"]

@@ -3,12 +3,15 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import jax
 import pytest
 
 from tests.agents.child import logged, train
+from unionjax import load_agent
 from unionjax.agents.config import PRESETS, Config, settle
 from unionjax.cli import main
 from unionjax.cli.train import _cpu_devices, parse
+from unionjax.planner.example import write_example
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 
@@ -33,6 +36,15 @@ def test_the_default_agent_trains_on_the_environment_at_density_one_and_is_evalu
     rows = json.loads((tmp_path / "r.json").read_text())
     assert [row["agent"] for row in rows] == ["transformer-ppo-2", "transformer-ppo-2-2", "greedy"]
     assert all(0 <= row["metrics"]["loss"]["mean"] <= 1.5 for row in rows)
+
+
+def test_fine_tuning_starts_from_the_shipped_weights_and_trains_on_the_log(tmp_path):
+    write_example(tmp_path / "log.xlsx", now=0)
+    sizes = ["--num-envs", "1", "--rollout", "32", "--total-steps", "150", "--learning-rate", "1e-6"]
+    assert main(["train", "--data", "log.xlsx", "--out", "tuned", *sizes]) == 0
+    tuned, shipped = (jax.tree.leaves(load_agent(agent).variables) for agent in ("tuned", "transformer-ppo"))
+    assert 0 < max(abs(new - old).max() for new, old in zip(tuned, shipped, strict=True)) < 0.1
+    assert sum(line["episodes"] for line in logged(tmp_path / "tuned")) >= 1  # a generated one takes 1,000 steps
 
 
 def test_a_preset_gives_the_defaults_and_options_change_them():

@@ -15,7 +15,6 @@ import optax
 from jax import Array
 
 from unionjax.agents.learner import EPISODES, Learner, Model, Report, gradients_of, shares
-from unionjax.agents.returns import adaptive_lambda, advantages
 from unionjax.agents.rollout import Rollout
 from unionjax.networks.network import Variables
 from unionjax.networks.transformer import MASKED
@@ -78,20 +77,12 @@ class DQN(Learner):
         # What exploring gave up is added back, so that traces run on through it toward the greedy policy's value.
         regret = share * shortfall(target_scores, sample.action)[..., None]
 
-        def estimate(sample: Rollout, worth: Array, regret: Array, lam: float) -> Array:
-            lams = adaptive_lambda(lam, sample.outcome.disrupted, self.settings)[:-1]
-            rewards = sample.outcome.rewards - regret
-            return (worth + regret)[:-1] + advantages(
-                rewards[:-1], worth[:-1], worth[-1], sample.continues[:-1], self.settings.gamma, lams
-            )
-
-        lams = self.settings.gae_lambda, self.settings.value_lambda
-        near, far = jax.lax.stop_gradient(
-            [jax.vmap(estimate, (0, 0, 0, None))(sample, worth, regret, lam) for lam in lams]
-        )
-        credit, baseline = situation.credit[:, :-1], jax.lax.stop_gradient(target_values[:, :-1])
-        action_error = shortfall(scores, sample.action)[:, :-1] - ((near - baseline) * credit).sum(-1)
-        value_error = values[:, :-1] + jax.lax.stop_gradient(regret[:, :-1]) - far
+        outcome = sample.outcome.replace(rewards=sample.outcome.rewards - regret)
+        outcome, earlier, continues = jax.tree.map(lambda x: x[:, :-1], (outcome, worth, sample.continues))
+        near, far = self.estimates(outcome, earlier, continues, worth[:, -1])
+        advantage = ((regret[:, :-1] + near) * situation.credit[:, :-1]).sum(-1)
+        action_error = shortfall(scores, sample.action)[:, :-1] - advantage
+        value_error = values[:, :-1] - (earlier + far)
         report = {
             "action_loss": jnp.sum(shares(situation.observation.live[:, :-1]) * 0.5 * action_error**2),
             "value_loss": jnp.sum(shares(situation.running[:, :-1]) * 0.5 * (value_error**2).mean(-1)),
@@ -99,7 +90,6 @@ class DQN(Learner):
         return report["action_loss"] + 0.5 * report["value_loss"], report
 
     def _judge(self, variables: Variables, sample: Rollout) -> tuple[Array, Array]:
-        encode = jax.vmap(lambda *inputs: self.network.bind(variables).sequence(*inputs))
-        encodings, scores = encode(sample.recall, sample.situation.observation)
+        encodings, scores = self.encode(variables, sample)
         scores = jnp.where(sample.situation.observation.live[..., None], scores, 0)
         return scores, self.network.bind(variables).values(encodings, sample.situation.outlook)

@@ -11,7 +11,9 @@ from flax import struct
 from jax import Array
 
 from unionjax.agents.config import Config, Settings
+from unionjax.agents.returns import adaptive_lambda, advantages
 from unionjax.agents.rollout import Rollout
+from unionjax.agents.task import Outcome
 from unionjax.networks.network import Network, Variables
 
 EPISODES = "episodes"
@@ -76,6 +78,21 @@ class Learner:
         return optax.partition(
             {"actor": adam(self.settings.learning_rate), "critic": adam(self.settings.critic_learning_rate)}, labels
         )
+
+    def encode(self, variables: Variables, rollout: Rollout) -> tuple[Array, Array]:
+        """The encodings and scores that these weights give to each step."""
+        for_each = jax.vmap(lambda *inputs: self.network.bind(variables).sequence(*inputs))
+        return for_each(rollout.recall, rollout.situation.observation)
+
+    def estimates(self, outcome: Outcome, values: Array, continues: Array, last_values: Array) -> tuple[Array, Array]:
+        """Advantages [episodes, steps, days]: at the λ for actions, and at that for the critic's targets."""
+
+        def estimate(lam: float) -> Array:
+            lams = adaptive_lambda(lam, outcome.disrupted, self.settings)
+            for_each = jax.vmap(advantages, (0, 0, 0, 0, None, 0))
+            return for_each(outcome.rewards, values, last_values, continues, self.settings.gamma, lams)
+
+        return estimate(self.settings.gae_lambda), estimate(self.settings.value_lambda)
 
     def descend(self, model: Model, gradients: Variables) -> Model:
         updates, optimiser = self.optimiser.update(gradients, model.optimiser, model.variables)

@@ -11,7 +11,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from unionjax.agents.learner import Learner, Model, Report, gradients_of, shares, total
-from unionjax.agents.returns import adaptive_lambda, advantages
 from unionjax.agents.rollout import Rollout
 from unionjax.networks.network import Variables, logits
 
@@ -92,24 +91,19 @@ class PPO(Learner):
 
     def batch(self, rollout: Rollout) -> Batch:
         """An action's advantage is the sum of those of the days that it answers for."""
-
-        def estimate(rollout: Rollout, lam: float) -> Array:
-            lams = adaptive_lambda(lam, rollout.outcome.disrupted, self.settings)
-            steps = rollout.outcome.rewards, rollout.values, rollout.last_values, rollout.continues
-            return advantages(*steps, self.settings.gamma, lams)
-
-        situation, estimate_all = rollout.situation, jax.vmap(estimate, (0, None))
-        advantage = (estimate_all(rollout, self.settings.gae_lambda) * situation.credit).sum(-1)
+        situation = rollout.situation
+        near, far = self.estimates(rollout.outcome, rollout.values, rollout.continues, rollout.last_values)
+        advantage = (near * situation.credit).sum(-1)
         weight = shares(situation.observation.live)
         advantage -= total(jnp.vdot(advantage, weight))
         advantage /= jnp.sqrt(total(jnp.vdot(advantage**2, weight)) + 1e-8)
-        targets = rollout.values + estimate_all(rollout, self.settings.value_lambda)
-        return Batch(rollout, advantage, Lessons(situation.outlook, situation.running, rollout.values, targets))
+        return Batch(
+            rollout, advantage, Lessons(situation.outlook, situation.running, rollout.values, rollout.values + far)
+        )
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Report]:
         rollout, situation, settings = batch.rollout, batch.rollout.situation, self.settings
-        encode = jax.vmap(lambda *inputs: self.network.bind(variables).sequence(*inputs))
-        encodings, scores = encode(rollout.recall, situation.observation)
+        encodings, scores = self.encode(variables, rollout)
         policy, old_policy = distrax.Categorical(logits(scores)), distrax.Categorical(logits(rollout.scores))
         ratio = jnp.exp(policy.log_prob(rollout.action) - old_policy.log_prob(rollout.action))
         per_decision = {

@@ -28,10 +28,8 @@ def describe() -> str:
     devices = jax.devices()
     if devices[0].platform != "cpu":
         return f"Device: {len(devices)} x {devices[0].device_kind}"
-    unused = '\nAn NVIDIA GPU is present but unused. To use it: pip install -e ".[cuda12]"' * bool(
-        shutil.which("nvidia-smi")
-    )
-    return f"Device: CPU, {cores()} cores{unused}"
+    advice = '\nAn NVIDIA GPU is present but unused. To use it: pip install -e ".[cuda12]"'
+    return f"Device: CPU, {cores()} core{'s' * (cores() > 1)}{advice * bool(shutil.which('nvidia-smi'))}"
 
 
 def cores() -> int:
