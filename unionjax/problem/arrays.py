@@ -11,6 +11,7 @@ the list of units that one need chooses from.
 
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
@@ -52,6 +53,11 @@ class Grid:
         """The day of a slot, and its place within that day. Unsigned division is the cheap kind."""
         day, time = jnp.divmod(jnp.maximum(slot, 0).astype(jnp.uint32), self.day_slots)
         return day.astype(jnp.int32), time.astype(jnp.int32)
+
+
+def by_day(rows: Array, grid: Grid) -> Array:
+    """bits [..., whole days] as bits [..., days, day_slots]."""
+    return rows.reshape(*rows.shape[:-1], rows.shape[-1] // grid.day_words, grid.day_words)
 
 
 class Activity(struct.PyTreeNode):
@@ -106,6 +112,11 @@ class Closure(struct.PyTreeNode):
     frame: Array
     resource: Array
     pool: Array  # the resource's units, or 0 for a venue
+
+    def in_order(self) -> "Closure":
+        """Columns of closures, sorted by `announced`."""
+        order = jnp.argsort(self.announced)
+        return jax.tree.map(lambda column: column[order], self)
 
 
 class Resources(struct.PyTreeNode):

@@ -1,4 +1,4 @@
-"""Rows of bits. No other file shifts a bit.
+"""Rows of bits. No other file on the JAX side shifts a bit.
 
 A row is the last axis of a uint32 array, and slot `32 * w + b` is bit `b` of word `w`. Scalar arguments broadcast
 against the other axes. `linked=False` promises that no run of set bits crosses a word, which spares the carries.

@@ -43,5 +43,9 @@ class WeeklyHours:
         mondays = range((start // WEEK - 1) * WEEK, end, WEEK)
         return join((max(start, monday + a), min(end, monday + b)) for monday in mondays for a, b in self.spans)
 
+    def cover(self, start: int, end: int) -> bool:
+        """Whether they hold all of a span that is not empty."""
+        return self.within(start, end) == [(start, end)]
+
 
 ALWAYS = WeeklyHours(((0, WEEK),))

@@ -7,9 +7,10 @@ import numpy as np
 
 from unionjax.problem import bits, spec
 from unionjax.problem.arrays import Problem
+from unionjax.problem.catalogue import Catalogue
 from unionjax.problem.clock import to_datetime
-from unionjax.problem.encode import Catalogue, Legend
-from unionjax.problem.generator import HOURS, axis_of
+from unionjax.problem.encode import Legend
+from unionjax.problem.office_time import HOURS, axis_of
 from unionjax.problem.organisation import Organisation
 from unionjax.problem.spec import ProblemSpec
 
@@ -50,16 +51,15 @@ def decode(problem: Problem, organisation: Organisation) -> tuple[ProblemSpec, L
             requested=axis.minute(a.arrival),
         )
         venues = [names[venue] for venue in np.flatnonzero(suits[row])]
+        if venues != named.suitable_venues(activity):
+            activity = replace(activity, venue=tuple(venues))
         if a.present:
-            activities.append(
-                activity if venues == named.suitable_venues(activity) else replace(activity, venue=tuple(venues))
-            )
+            activities.append(activity)
 
+    columns = np.stack([closures.resource, closures.start, closures.end, closures.announced], 1)
     announced = [
         spec.Closure(names[resource], axis.minute(start), axis.minute(end), "unavailable", axis.minute(known))
-        for resource, start, end, known in np.stack(
-            [closures.resource, closures.start, closures.end, closures.announced], 1
-        ).tolist()
+        for resource, start, end, known in columns.tolist()
         if known < bits.FAR
     ]
     return ProblemSpec(named.resources, tuple(activities), tuple(announced)), Legend(axis, names, ids)

@@ -25,6 +25,14 @@ START_ODDS = np.array([4, 3, 12, 8, 9, 4, 4, 2, 3, 2, 5, 3, 6, 3, 4, 3, 4, 4, 10
 PARTS_OF_DAY = ((8, 14), (11, 17), (14, 20))
 EQUIPMENT_SHARE = np.array([0.25, 0.6, 0.5])
 
+PINNED_SHARE = 0.04  # of the one-offs that are not urgent
+BURST_TYPE_SHARE = 0.5  # of urgent requests take the episode's burst type; the rest follow its mix
+SETUP_SHARE = 0.3  # of recreation needs half an hour to set up
+PART_OF_DAY_SHARE = 0.4  # keep to the part of the day that holds their preferred time, if one does
+ANY_SIZE_SHARE = 0.35  # are sized for any room, and not for one in their type's band
+HALL_SHARE = 0.08  # of those sized for the largest room need the hall
+FEATURE_SHARE = 0.12  # need something that half of the venues offer
+
 
 def lead_days(normal: Array, week_days: int) -> Array:
     """How long ahead a request is made: log-normal, with a median of nine days on the calendar."""

@@ -1,7 +1,9 @@
-"""Random problems, drawn inside jit. docs/environment.md lists the distributions."""
+"""Random problems, drawn inside jit. docs/environment.md lists the distributions.
+
+Each call of a `Dice` takes its next row of numbers, so reordering two draws changes every episode.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import jax
 import jax.numpy as jnp
@@ -12,19 +14,23 @@ from jax import Array
 from unionjax.errors import InputError
 from unionjax.problem import bits, demand
 from unionjax.problem.arrays import PIN_RANK, Activity, Closure, Grid, Problem, Resources
-from unionjax.problem.clock import ALWAYS
+from unionjax.problem.catalogue import Catalogue
 from unionjax.problem.dice import Dice
-from unionjax.problem.encode import Axis, Catalogue, on_device
-from unionjax.problem.organisation import CLOSES, OPENS, Organisation, weekdays
+from unionjax.problem.office_time import (
+    DAY_SLOTS,
+    DAY_START,
+    FIRST_SLOT,
+    HOURS,
+    LAST_SLOT,
+    OPEN_SLOTS,
+    WEEK_DAYS,
+    axis_of,
+)
+from unionjax.problem.organisation import Organisation
+from unionjax.problem.roles import Roles, assign_roles
 from unionjax.problem.scenarios import Scenario
-from unionjax.problem.spec import URGENT, ProblemSpec
-from unionjax.problem.table import Table, take
-
-MONDAY = 1366 * 7 * 24 * 60  # 2027-03-08, where generated episodes begin when they are written out
-DAY_START = 6  # a day is one word: 06:00 to 22:00 in half-hours
-DAY_SLOTS = bits.WORD
-FIRST_SLOT, LAST_SLOT = 2 * (OPENS - DAY_START), 2 * (CLOSES - DAY_START)
-OPEN_SLOTS = LAST_SLOT - FIRST_SLOT
+from unionjax.problem.spec import KINDS, URGENT, ProblemSpec
+from unionjax.problem.table import Table, on_device, take
 
 
 @dataclass(frozen=True)
@@ -38,34 +44,6 @@ class Variety:
 
 
 TRAINING_VARIETY = Variety(lighter=0.15, smaller=0.15, known=0.1, spread=0.12)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Which rows are one-offs, series, workflows and urgent. The rows of a series or workflow are adjacent."""
-
-    scenario: Scenario
-    organisation: Organisation
-    activities: int
-
-    @cached_property
-    def rows(self) -> dict[str, np.ndarray]:
-        count, weeks = self.activities, self.organisation.weeks
-        series = round(self.scenario.recurring * count) // weeks * weeks
-        staged = round(self.scenario.staged * count) // demand.STAGES * demand.STAGES
-        urgent = min(round(self.scenario.urgent * count), count - series - staged)
-        row = np.arange(count, dtype=np.int32)
-        in_series, in_workflow = row < series, (series <= row) & (row < series + staged)
-        week, stage = np.where(in_series, row % weeks, 0), np.where(in_workflow, (row - series) % demand.STAGES, 0)
-        return {
-            "row": row,
-            "in_series": in_series,
-            "in_workflow": in_workflow,
-            "urgent": row >= count - urgent,
-            "week": week,
-            "stage": stage,
-            "first": row - week - stage,
-        }
 
 
 class Regime(struct.PyTreeNode):
@@ -83,7 +61,9 @@ class Regime(struct.PyTreeNode):
 
 
 class Generator(struct.PyTreeNode):
-    layout: Layout = struct.field(pytree_node=False)
+    scenario: Scenario = struct.field(pytree_node=False)
+    organisation: Organisation = struct.field(pytree_node=False)
+    rows: int = struct.field(pytree_node=False)  # activities drawn, of which some may be absent
     variety: Variety = struct.field(pytree_node=False)
     grid: Grid = struct.field(pytree_node=False)
     resources: Resources
@@ -119,7 +99,7 @@ class Generator(struct.PyTreeNode):
         dice = Dice(key, max(count, 8), 7)
         lighter, smaller, known, share, missing, stormy, spread = dice.uniform()[:7]
         is_smaller = smaller < variety.smaller
-        is_equipment = bits.unpack(resources.kinds[2])[:count]
+        is_equipment = bits.unpack(resources.kinds[KINDS.index("equipment")])[:count]
         exists = ~(is_smaller & dice.chance(missing / 2)[:count] & ~is_equipment)
         exists = exists.at[:venues].set(take(exists, resources.footprint).all(-1))
         room_seats = jnp.sort(resources.seats * jnp.exp(0.3 * is_smaller * dice.normal()[:venues])).astype(jnp.int32)
@@ -138,27 +118,28 @@ class Generator(struct.PyTreeNode):
         )
 
     def _activities(self, key: Array, regime: Regime) -> Activity:
-        organisation, rows = self.layout.organisation, self.layout.rows
-        dice = Dice(key, self.layout.activities, 32)
-        row, urgent, first = rows["row"], rows["urgent"], rows["first"]
+        roles = assign_roles(self.scenario, self.rows, self.organisation.weeks)
+        dice = Dice(key, self.rows, 32)
+        row, urgent, first = roles.row, roles.urgent, roles.first
 
         def per_series(values: Array) -> Array:
-            return values[row - rows["week"]]
+            return values[row - roles.week]
 
-        kind = per_series(jnp.where(dice.chance(0.5) & urgent, regime.burst_type, dice.choice(regime.type_odds)))
-        duration = per_series(take(demand.DURATIONS, dice.choice(take(self.duration_odds, kind))))
-        setup = per_series(((kind == demand.RECREATION) & dice.chance(0.3)).astype(jnp.int32))
-        room, attendees, suits = map(per_series, self._rooms(dice, regime, kind))
-        pools, counts = map(per_series, self._needs(dice, kind))
+        follows_burst = dice.chance(demand.BURST_TYPE_SHARE) & urgent
+        types = per_series(jnp.where(follows_burst, regime.burst_type, dice.choice(regime.type_odds)))
+        duration = per_series(take(demand.DURATIONS, dice.choice(take(self.duration_odds, types))))
+        setup = per_series(((types == demand.RECREATION) & dice.chance(demand.SETUP_SHARE)).astype(jnp.int32))
+        room, attendees, suits = map(per_series, self._rooms(dice, regime, types))
+        pools, counts = map(per_series, self._needs(dice, types))
         start = FIRST_SLOT + jnp.clip(per_series(dice.choice(demand.START_ODDS)), setup, OPEN_SLOTS - duration)
-        first_day, last_day, day, arrival = self._dates(dice, regime)
+        first_day, last_day, day, arrival = self._dates(dice, regime, roles)
         preferred = day * DAY_SLOTS + start
-        pinned = dice.chance(0.04) & (first == row) & ~(urgent | rows["in_series"] | rows["in_workflow"])
+        pinned = dice.chance(demand.PINNED_SHARE) & (first == row) & ~(urgent | roles.in_series | roles.in_workflow)
         priority = jnp.where(urgent, URGENT, dice.choice(demand.PRIORITY_ODDS)[first])
 
         part_opens, part_closes = 2 * (np.array(demand.PARTS_OF_DAY).T - DAY_START)
         in_part = (part_opens <= start[:, None]) & ((start + duration)[:, None] <= part_closes)
-        keeps_to_part = per_series(dice.chance(0.4)) & in_part.any(-1) & ~urgent
+        keeps_to_part = per_series(dice.chance(demand.PART_OF_DAY_SHARE)) & in_part.any(-1) & ~urgent
 
         members = self.resources.pools[:]
         pool_uses = jax.vmap(lambda pool: bits.from_indices(pool.resource, pool.offered, self._words))(members)
@@ -166,14 +147,14 @@ class Generator(struct.PyTreeNode):
         return Activity(
             present=(dice.chance(regime.kept_share) & take(regime.exists, room))[first],
             arrival=jnp.where(regime.known, 0, arrival),
-            type=kind,
+            type=types,
             priority=priority,
             rank=jnp.where(pinned, PIN_RANK, priority),
             pinned=pinned,
             duration=duration,
             earliest=jnp.where(pinned, preferred, first_day * DAY_SLOTS + FIRST_SLOT),
             latest=jnp.where(pinned, preferred + duration, last_day * DAY_SLOTS + LAST_SLOT),
-            frame=jnp.minimum(jnp.where(pinned, day, first_day), 5 * organisation.weeks - demand.WINDOW_DAYS),
+            frame=jnp.minimum(jnp.where(pinned, day, first_day), self.grid.days - demand.WINDOW_DAYS),
             hours=jnp.where(keeps_to_part, 1 + in_part.argmax(-1), 0),
             preferred=preferred,
             has_preferred=jnp.ones_like(urgent),
@@ -183,67 +164,67 @@ class Generator(struct.PyTreeNode):
             uses=venue_uses | bits.union(take(pool_uses, pools), 1),
             pools=pools,
             counts=counts,
-            stage=jnp.asarray(rows["stage"]),
-            earlier=jnp.where(rows["stage"] > 0, row - 1, -1)[:, None],
-            later=jnp.where(rows["in_workflow"] & (rows["stage"] < demand.STAGES - 1), row + 1, -1)[:, None],
-            previous=jnp.where(rows["week"] > 0, row - 1, -1),
+            stage=jnp.asarray(roles.stage),
+            earlier=jnp.where(roles.stage > 0, row - 1, -1)[:, None],
+            later=jnp.where(roles.in_workflow & (roles.stage < demand.STAGES - 1), row + 1, -1)[:, None],
+            previous=jnp.where(roles.week > 0, row - 1, -1),
         )
 
     @property
     def _words(self) -> int:
         return self.resources.kinds.shape[-1]
 
-    def _rooms(self, dice: Dice, regime: Regime, kind: Array) -> tuple[Array, Array, Array]:
+    def _rooms(self, dice: Dice, regime: Regime, types: Array) -> tuple[Array, Array, Array]:
         """Each activity is sized for one room, so that every room meets the same demand."""
-        scenario, rooms = self.layout.scenario, len(self.layout.organisation.seats)
-        anywhere = dice.chance(1.0 if scenario.one_type else 0.0 if scenario.separate else 0.35)
-        low, high = (
-            jnp.where(anywhere, 0, take(demand.BANDS, kind)),
-            jnp.where(anywhere, 1, take(demand.BANDS, kind + 1)),
-        )
+        scenario, rooms = self.scenario, len(self.organisation.seats)
+        anywhere = dice.chance(1.0 if scenario.one_type else 0.0 if scenario.separate else demand.ANY_SIZE_SHARE)
+        low = jnp.where(anywhere, 0, take(demand.BANDS, types))
+        high = jnp.where(anywhere, 1, take(demand.BANDS, types + 1))
         room = jnp.minimum((low + dice.uniform() * (high - low)) * rooms, rooms - 1).astype(jnp.int32)
-        room = jnp.where((room == rooms - 1) & dice.chance(0.08), self.resources.venues - 1, room)  # the hall, if any
-        attendees = jnp.ceil(take(regime.seats, room) * (0.55 + 0.45 * dice.uniform())).astype(jnp.int32)
+        wants_hall = (room == rooms - 1) & dice.chance(demand.HALL_SHARE)
+        room = jnp.where(wants_hall, self.resources.venues - 1, room)  # the last venue is the hall, if there is one
+        seats_filled = 0.55 + 0.45 * dice.uniform()
+        attendees = jnp.ceil(take(regime.seats, room) * seats_filled).astype(jnp.int32)
         venue = np.arange(self.resources.venues)
-        allowed = ~dice.chance(0.12)[:, None] | (venue % 2 == room[:, None] % 2)  # a feature that half of them have
+        needs_feature = dice.chance(demand.FEATURE_SHARE)
+        allowed = ~needs_feature[:, None] | (venue % 2 == room[:, None] % 2)  # every other venue has it
         if scenario.separate:
             band = np.searchsorted(demand.BANDS[1:-1], (venue + 0.5) / rooms)
             allowed &= band == take(band, room)[:, None]
         return room, attendees, allowed & (regime.seats >= attendees[:, None])
 
-    def _needs(self, dice: Dice, kind: Array) -> tuple[Array, Array]:
-        scenario, organisation = self.layout.scenario, self.layout.organisation
+    def _needs(self, dice: Dice, types: Array) -> tuple[Array, Array]:
+        scenario, organisation = self.scenario, self.organisation
         departments = organisation.departments
         department = dice.below(departments)
-        equipped = dice.chance(take(demand.EQUIPMENT_SHARE, kind) * (0.5 if scenario.one_type else 1))
-        staff = jnp.where((kind == demand.RECREATION) & (organisation.department_size > 1), 2, 1)
+        equipped = dice.chance(take(demand.EQUIPMENT_SHARE, types) * (0.5 if scenario.one_type else 1))
+        staff = jnp.where((types == demand.RECREATION) & (organisation.department_size > 1), 2, 1)
         if scenario.separate:  # recreation needs twice the staff, so it gets the departments left over
-            department = (
-                jnp.where(kind == demand.RECREATION, 2 + dice.below(max(1, departments - 2)), kind) % departments
-            )
-            equipped &= kind != demand.MEETING
+            left_over = 2 + dice.below(max(1, departments - 2))
+            department = jnp.where(types == demand.RECREATION, left_over, types) % departments
+            equipped &= types != demand.MEETING
         joined = dice.chance(scenario.cross_department * (departments > 1))
         second = (department + 1 + dice.below(departments - 1)) % departments
-        equipment_pool, items = take(self.equipment_pools, (kind == demand.RECREATION).astype(jnp.int32)).T
+        equipment_pool, items = take(self.equipment_pools, (types == demand.RECREATION).astype(jnp.int32)).T
         pools = [take(self.department_pools, department), take(self.department_pools, second) * joined]
         return jnp.stack([*pools, equipment_pool * equipped], -1), jnp.stack([staff, joined, items * equipped], -1)
 
-    def _dates(self, dice: Dice, regime: Regime) -> tuple[Array, Array, Array, Array]:
+    def _dates(self, dice: Dice, regime: Regime, roles: Roles) -> tuple[Array, Array, Array, Array]:
         """The first, last and preferred day of each window, and the slot at which the request arrives."""
-        rows, weeks = self.layout.rows, self.layout.organisation.weeks
-        days, first, urgent, staged = 5 * weeks, rows["first"], rows["urgent"], rows["in_workflow"]
+        weeks = self.organisation.weeks
+        days, first, urgent, staged = self.grid.days, roles.first, roles.urgent, roles.in_workflow
 
         weekday, week = dice.choice(regime.weekday_odds)[first], dice.below(weeks)[first]
-        day = 5 * jnp.where(rows["in_series"], rows["week"], week) + weekday
-        day = jnp.where(staged, dice.below(days - demand.STAGES + 1)[first] + rows["stage"], day)
+        day = WEEK_DAYS * jnp.where(roles.in_series, roles.week, week) + weekday
+        day = jnp.where(staged, dice.below(days - demand.STAGES + 1)[first] + roles.stage, day)
         length = jnp.where(staged, 2, 1 + dice.choice(demand.WINDOW_ODDS)[first])
         first_day = day - dice.below(length[first])[first]
-        lead = demand.lead_days(dice.normal(), week_days=5)
+        lead = demand.lead_days(dice.normal(), WEEK_DAYS)
         half_day = jnp.floor(2 * (jnp.maximum(first_day, 0) - lead)).astype(jnp.int32)[first]
         arrival = half_day // 2 * DAY_SLOTS + FIRST_SLOT + half_day % 2 * (OPEN_SLOTS // 2)
 
         # A burst arrives at one moment, and asks for a place by the end of the next day or the one after.
-        row = rows["row"]
+        row = roles.row
         burst = row[-1] - (row[-1] - row) // regime.burst_size * regime.burst_size
         burst_day = take(dice.below(days), burst)
         burst_arrival = (burst_day - 1) * DAY_SLOTS + FIRST_SLOT + take(dice.below(OPEN_SLOTS), burst)
@@ -253,10 +234,10 @@ class Generator(struct.PyTreeNode):
         return jnp.maximum(first_day, 0), jnp.minimum(last_day, days - 1), day, arrival
 
     def _closures(self, key: Array, regime: Regime) -> Closure:
-        count, days = round(demand.CLOSURES_PER_ACTIVITY * self.layout.activities), 5 * self.layout.organisation.weeks
+        count, days = round(demand.CLOSURES_PER_ACTIVITY * self.rows), self.grid.days
         dice, size = Dice(key, count + 1, 4), len(regime.exists)
         rooms = jnp.pad(self.resources.is_room, (0, size - self.resources.venues))
-        staff = bits.unpack(self.resources.kinds[1])[:size]
+        staff = bits.unpack(self.resources.kinds[KINDS.index("staff")])[:size]
         row = np.arange(count + 1)
         resource = dice.choice(regime.closure_odds * jnp.where(row[:, None] % 2 == 0, rooms, staff))
         day = dice.below(days)
@@ -264,19 +245,8 @@ class Generator(struct.PyTreeNode):
         happens = (row < count) & dice.chance(regime.kept_share)
         announced = jnp.where(happens, jnp.where(regime.known, 0, start - DAY_SLOTS), bits.FAR)
         frame = jnp.minimum(day, days - demand.WINDOW_DAYS)
-        closures = Closure(
-            announced, start, start + demand.CLOSURE_SLOTS, frame, resource, take(self.own_pools, resource)
-        )
-        order = jnp.argsort(announced)
-        return jax.tree.map(lambda column: column[order], closures)
-
-
-def axis_of(organisation: Organisation) -> Axis:
-    day_bookings = len(organisation.seats) * OPEN_SLOTS // int(demand.DURATIONS.min())
-    return Axis(Grid(30, DAY_START * 60, 1, 5, 5 * organisation.weeks, demand.WINDOW_DAYS, day_bookings, False), MONDAY)
-
-
-HOURS = (ALWAYS, *(weekdays(*part) for part in demand.PARTS_OF_DAY))
+        end, pool = start + demand.CLOSURE_SLOTS, take(self.own_pools, resource)
+        return Closure(announced, start, end, frame, resource, pool).in_order()
 
 
 def make_generator(
@@ -294,19 +264,16 @@ def make_generator(
     own = [catalogue.pool([(n, 0, 1)]) if named.resource[n].kind == "staff" else 0 for n in catalogue.names]
     closed_venues, closed_units = catalogue.closed(axis, axis.grid.days)
 
-    open_slots = (
-        len(organisation.seats) * axis.grid.days * OPEN_SLOTS
-        - density * demand.CLOSURES_PER_ACTIVITY / 2 * demand.CLOSURE_SLOTS
-    )
+    venue_closures = density * demand.CLOSURES_PER_ACTIVITY / 2
+    open_slots = len(organisation.seats) * axis.grid.days * OPEN_SLOTS - venue_closures * demand.CLOSURE_SLOTS
     mean_slots = demand.MEAN_SLOTS if load is None else load * open_slots / density
-    type_odds = (
-        np.array([0.0, 1.0, 0.0])
-        if scenario.one_type
-        else np.diff(demand.BANDS) / demand.mean_durations(demand.DURATION_ODDS)
-    )
+    mixed_odds = np.diff(demand.BANDS) / demand.mean_durations(demand.DURATION_ODDS)
+    type_odds = np.array([0.0, 1.0, 0.0]) if scenario.one_type else mixed_odds
     return on_device(
         Generator,
-        layout=Layout(scenario, organisation, round(density * (1 + variety.spread))),
+        scenario=scenario,
+        organisation=organisation,
+        rows=round(density * (1 + variety.spread)),
         variety=variety,
         grid=axis.grid,
         resources=catalogue.resources(closed_venues, closed_units),

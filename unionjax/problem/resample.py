@@ -18,8 +18,8 @@ from unionjax.problem.encode import encode
 from unionjax.problem.spec import ProblemSpec
 from unionjax.problem.table import Table, take
 
-WEEKS = 4
-LEAST_KEPT = 0.8
+WEEKS = 4  # in an episode
+LEAST_KEPT = 0.8  # each episode keeps a random share of its requests, from this to all
 
 
 class Resampler(struct.PyTreeNode):
@@ -54,9 +54,12 @@ class Resampler(struct.PyTreeNode):
     def _activities(self, key: Array, rows: Array, day: Array) -> Activity:
         activities, leader, day_slots = self.log.activities[rows], take(self.leader, rows), self.log.grid.day_slots
         share_key, group_key = jax.random.split(key)
-        luck, lead = jax.vmap(lambda row: jax.random.uniform(jax.random.fold_in(group_key, row), (2,), minval=1e-6))(
-            leader
-        ).T
+
+        def shared_draws(leader: Array) -> Array:
+            """A series or workflow is kept or dropped whole, and requested at one time."""
+            return jax.random.uniform(jax.random.fold_in(group_key, leader), (2,), minval=1e-6)
+
+        luck, lead = jax.vmap(shared_draws)(leader).T
         lead_slots = lead_days(jax.scipy.special.ndtri(lead), week_days=7) * day_slots
         drawn = self.log.activities[leader].earliest - lead_slots.astype(jnp.int32)
         shift = day * day_slots
@@ -80,14 +83,12 @@ class Resampler(struct.PyTreeNode):
     def _closures(self, day: Array) -> Closure:
         closures, shift = self.log.closures[:], day * self.log.grid.day_slots
         inside = (closures.announced < bits.FAR) & (day <= closures.frame) & (closures.frame < day + self.days)
-        closures = closures.replace(
+        return closures.replace(
             announced=jnp.where(inside, closures.announced - shift, bits.FAR),
             start=closures.start - shift,
             end=closures.end - shift,
             frame=inside * (closures.frame - day),
-        )
-        order = jnp.argsort(closures.announced)
-        return jax.tree.map(lambda column: column[order], closures)
+        ).in_order()
 
 
 def make_resampler(spec: ProblemSpec) -> Resampler:
@@ -106,9 +107,8 @@ def make_resampler(spec: ProblemSpec) -> Resampler:
 
     links = np.column_stack([activities.earlier, activities.previous])
     row, column = np.nonzero(links >= 0)
-    group = csgraph.connected_components(coo_array((np.ones(len(row)), (row, links[row, column])), (len(links),) * 2))[
-        1
-    ]
+    graph = coo_array((np.ones(len(row)), (row, links[row, column])), (len(links),) * 2)
+    _, group = csgraph.connected_components(graph)
     dated = [spec.activity[name].requested is not None for name in legend.activities]
     return Resampler(
         log=log,

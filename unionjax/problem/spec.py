@@ -126,6 +126,10 @@ class ProblemSpec:
             return list(self.resource)
         return [name] if name in self.resource else self.groups[name]
 
+    def suppliers(self, name: str) -> list[str]:
+        """The members that can meet a need. A group such as a building may also hold venues, which cannot."""
+        return [member for member in self.members(name) if self.resource[member].kind != "venue"]
+
     def footprint(self, name: str) -> list[str]:
         """What booking or closing a resource takes: itself and, for a hall, its parts at any depth."""
         parts = (inner for part in self.resource[name].parts for inner in self.footprint(part))

@@ -1,6 +1,7 @@
 """Many records in one array, so that reading or writing a record is one operation on adjacent memory."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar
 
 import jax
@@ -61,6 +62,11 @@ class Table(struct.PyTreeNode, Generic[Record]):
         rows = jnp.where(jnp.array([enabled, False]), first, len(self))
         cells = self.cells.at[(rows, *rest)].set(_to_cells(leaves, ()), mode="drop", wrap_negative_indices=False)
         return self.replace(cells=cells)
+
+
+def on_device(record: Callable[..., Record], **fields: Any) -> Record:
+    """A record of JAX arrays, from fields that were built with NumPy."""
+    return jax.device_put(record(**fields))
 
 
 def take(array: ArrayLike, index: ArrayLike | tuple[ArrayLike, ...]) -> Array:

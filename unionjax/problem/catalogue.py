@@ -1,0 +1,110 @@
+"""Numbers for the names of resources, and the arrays that describe them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from unionjax.problem import bits, spec
+from unionjax.problem.arrays import Pool, Resources
+from unionjax.problem.axis import Axis
+from unionjax.problem.spec import ProblemSpec
+from unionjax.problem.table import Table, on_device
+
+Share = tuple[str, int, int]
+"""A resource, and the half-open range of its units that a need may choose from."""
+
+
+class Catalogue:
+    """Numbers a problem's resources, units and pools. Ask for every pool before calling `resources`."""
+
+    def __init__(self, problem: ProblemSpec) -> None:
+        self.problem = problem
+        self.venues = [venue.id for venue in problem.venues]
+        if not self.venues or any(activity.venue is None for activity in problem.activities):
+            self.venues.append("")  # the stand-in
+        others = sorted(resource.id for resource in problem.resources if resource.kind != "venue")
+        self.names = self.venues + others
+        self.index = {name: index for index, name in enumerate(self.names)}
+        self.units = [(name, level) for name in others for level in range(problem.resource[name].quantity)]
+        self._unit_index = {unit: index for index, unit in enumerate(self.units)}
+        self._pools: dict[tuple[Share, ...], int] = {(): 0}
+
+    def bitset(self, names: Iterable[str]) -> np.ndarray:
+        return bits.from_spans(((self.index[n], self.index[n] + 1) for n in names), bits.words_for(len(self.names)))
+
+    def pool(self, shares: Iterable[Share]) -> int:
+        return self._pools.setdefault(tuple(sorted(shares)), len(self._pools))
+
+    def needs(self, needs: spec.Counts) -> list[tuple[int, int]]:
+        """(pool, count) pairs. All that is asked for by name forms one need, which takes its whole pool.
+
+        Equipment fills from its lowest unit up, so n items are free exactly when the top n units are.
+        """
+        resource = self.problem.resource
+        named = {name: count for name, count in needs if name in resource}
+        unnamed = {name: resource[name].quantity - count for name, count in named.items()}
+        pairs = []
+        if named:
+            top_units = ((n, unnamed[n], resource[n].quantity) for n in named)
+            pairs.append((self.pool(top_units), sum(named.values())))
+        for group, count in sorted(needs):
+            if group not in named:
+                shares = ((n, 0, unnamed.get(n, resource[n].quantity)) for n in self.problem.suppliers(group))
+                pairs.append((self.pool(shares), count))
+        return pairs
+
+    def closed(self, axis: Axis, last_day: int, closures: Iterable[spec.Closure] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """The closed slots of venues and of units. Everything is closed from `last_day` on."""
+        days, spans = axis.grid.days, defaultdict(list)
+        for closure in closures:
+            for name in self.problem.closed_by(closure):
+                spans[name].append((closure.start, closure.end))
+        end = axis.minute(last_day * axis.grid.day_slots)
+        weekly = cache(lambda hours: ~axis.row(hours.within(axis.monday, end), days))
+        rows = {r.id: weekly(r.open) | axis.row(spans[r.id], days) for r in self.problem.resources}
+        rows[""] = axis.row([], days)
+        units = [rows[name] for name, _ in self.units]
+        return np.stack([rows[name] for name in self.venues]), np.stack([*units, ~rows[""]])
+
+    def resources(self, closed_venues: np.ndarray, closed_units: np.ndarray) -> Resources:
+        problem, stand_in = self.problem, [None] * (len(self.venues) - len(self.problem.venues))
+        venues: list[spec.Resource | None] = [*problem.venues, *stand_in]
+        footprints = [[self.index[n] for n in problem.footprint(name)] if name else [-1] for name in self.venues]
+        footprint = padded(footprints, -1)
+        owner = np.array([self.index[name] for name, _ in self.units] + [-1], np.int32)
+        open_slots = np.zeros(len(self.names), np.float32)
+        open_slots[: len(venues)] = np.bitwise_count(~closed_venues).sum(-1)
+        np.add.at(open_slots, owner, np.bitwise_count(~closed_units).sum(-1))
+        return on_device(
+            Resources,
+            seats=np.array([(venue and venue.capacity) or 0 for venue in venues], np.int32),
+            footprint=np.where(footprint < 0, np.arange(len(venues), dtype=np.int32)[:, None], footprint),
+            is_real=np.array([venue is not None for venue in venues]),
+            is_room=np.array([venue is not None and not venue.parts for venue in venues]),
+            kinds=np.stack([self.bitset(r.id for r in problem.resources if r.kind == kind) for kind in spec.KINDS]),
+            owner=owner,
+            open_slots=open_slots,
+            pools=self._pool_table(),
+        )
+
+    def _pool_table(self) -> Table[Pool]:
+        def units(shares: tuple[Share, ...]) -> list[tuple[int, ...]]:
+            return [
+                (self._unit_index[name, level], self.index[name], level, quantity, low <= level < high)
+                for name, low, high in shares
+                for quantity in [self.problem.resource[name].quantity]
+                for level in range(quantity)
+            ]
+
+        pools = padded([units(shares) for shares in self._pools], (len(self.units), -1, 0, 1, False))
+        unit, resource, level, quantity, offered = np.moveaxis(pools, -1, 0)
+        return Table.of(Pool(unit, resource, level, quantity, offered.astype(bool)))
+
+
+def padded(rows: Sequence[Sequence[Any]], padding: Any) -> np.ndarray:
+    """int32 [rows, at least 1, ...] from rows of unequal length."""
+    width = max(1, *map(len, rows))
+    return np.array([[*row, *[padding] * (width - len(row))] for row in rows], np.int32)
