@@ -14,15 +14,15 @@ from unionjax.env import Observation, State, Weights, reward
 from unionjax.env.features import rooms_in_use
 from unionjax.env.offer import FREE_PLACES, PLACES
 from unionjax.problem import bits
-from unionjax.problem.arrays import Activity, Grid, Problem
+from unionjax.problem.arrays import Activity, Grid, Problem, by_day
 from unionjax.problem.spec import URGENT
 from unionjax.problem.table import settled, take
 
-SIZES = 10
-LENGTH_HOURS = np.array([1, 2, 3, 4.5, 6])
+SIZES = 10  # classes of rooms, by size
+LENGTH_HOURS = np.array([1, 2, 3, 4.5, 6])  # the lengths at which the rooms' gaps and the demand are compared
 PARTS_OF_DAY = 8
-POOLS = 6
-POOL_HOURS = np.array([2, 4, 6])
+POOLS = 6  # the busiest, which alone are tracked
+POOL_HOURS = np.array([2, 4, 6])  # the lengths at which the pools' gaps are measured
 
 
 class Demand(struct.PyTreeNode):
@@ -30,7 +30,7 @@ class Demand(struct.PyTreeNode):
 
     by_size: Array  # [lengths, SIZES] by activities at least that long, which need a room at least that large
     by_part: Array  # [PARTS_OF_DAY] as preferred
-    by_kind: Array  # [4]
+    by_kind: Array  # [4] their value; and their hours if urgent, if tied to one day, and times the units needed
     by_pool: Array  # [POOLS]
 
 
@@ -94,11 +94,10 @@ def outlook(state: State, observation: Observation, pending: Pending) -> Array:
     count = jnp.maximum(sizes.sum(-1, keepdims=True), 1)
     edges = _part_edges(grid)
     parts = bits.span(edges[:-1], edges[1:], grid.day_words)[:, None, None]
-    free_by_part = bits.count(_by_day(free, grid) & parts).sum(1) * grid.slot_hours
+    free_by_part = bits.count(by_day(free, grid) & parts).sum(1) * grid.slot_hours
     supply = _usable_hours(sizes, free, LENGTH_HOURS, grid)
-    strain = demand.by_pool / (
-        demand.by_pool + _usable_hours(pending.members, ~state.calendar.units, POOL_HOURS, grid) + 1
-    )
+    pool_supply = _usable_hours(pending.members, ~state.calendar.units, POOL_HOURS, grid)
+    strain = demand.by_pool / (demand.by_pool + pool_supply + 1)
     features = [
         (supply - demand.by_size) / (2 * jnp.sqrt(count * count[0] / SIZES)),
         demand.by_size[0] / (4 * count),
@@ -137,7 +136,7 @@ def _usable_hours(groups: Array, free: Array, least_hours: np.ndarray, grid: Gri
     lengths = np.ceil(least_hours / grid.slot_hours).astype(np.int32)
     starts = bits.free_starts(free[:, None], lengths, grid.linked)
     gaps = starts & ~bits.delay(starts, 1, grid.linked)
-    slots = bits.count(_by_day(starts, grid)) + (lengths[:, None] - 1) * bits.count(_by_day(gaps, grid))
+    slots = bits.count(by_day(starts, grid)) + (lengths[:, None] - 1) * bits.count(by_day(gaps, grid))
     return jnp.tensordot(groups, slots * grid.slot_hours, 1).swapaxes(0, 1)
 
 
@@ -149,7 +148,3 @@ def _at_least_size(state: State, venue: Array) -> Array:
 
 def _part_edges(grid: Grid) -> np.ndarray:
     return np.arange(PARTS_OF_DAY + 1) * grid.day_slots // PARTS_OF_DAY
-
-
-def _by_day(rows: Array, grid: Grid) -> Array:
-    return rows.reshape(*rows.shape[:-1], grid.days, grid.day_words)

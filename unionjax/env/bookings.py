@@ -20,8 +20,20 @@ def no_bookings(problem: Problem) -> Table[Booking]:
     zero = jnp.zeros_like(activities.arrival)
     amounts = jnp.zeros((*activities.pools.shape, problem.resources.pools[0].unit.size), jnp.int32)
     status = jnp.where(activities.present, WAITING, ABSENT).astype(jnp.int32)
-    cost = zero.astype(jnp.float32)
-    return Table.of(Booking(status, zero, zero, zero, amounts, cost, zero, zero - 1, zero, zero > 0, zero))
+    columns = Booking(
+        status=status,
+        start=zero,
+        end=zero,
+        venue=zero,
+        amounts=amounts,
+        cost=zero.astype(jnp.float32),
+        line=zero,
+        first_start=zero - 1,
+        first_venue=zero,
+        knocked_out=zero > 0,
+        deferrals=zero,
+    )
+    return Table.of(columns)
 
 
 def empty_diary(problem: Problem) -> Table[Entry]:
@@ -30,7 +42,19 @@ def empty_diary(problem: Problem) -> Table[Entry]:
 
 def _free_line(problem: Problem) -> Entry:
     zero, takes = jnp.int32(0), jnp.zeros_like(problem.resources.kinds[0])
-    return Entry(zero - 1, zero, zero, zero, zero, zero, takes, zero + IMMOVABLE, zero, zero, zero)
+    return Entry(
+        activity=zero - 1,
+        start=zero,
+        end=zero,
+        held_start=zero,
+        held_end=zero,
+        venue=zero,
+        takes=takes,
+        rank=zero + IMMOVABLE,
+        smallest_venue=zero,
+        first_day=zero,
+        last_day=zero,
+    )
 
 
 def entries(state: State, frame: Array) -> Entry:
@@ -48,10 +72,8 @@ def book(
 ) -> tuple[State, Array]:
     """Book a legal place. Also returns its cost."""
     problem, activity, before = state.problem, state.problem.activities[index], state.bookings.fetch(index)
-    view, previous = (
-        calendar.read(state.calendar, problem, activity.frame, activity.pools),
-        state.bookings.fetch(activity.previous),
-    )
+    view = calendar.read(state.calendar, problem, activity.frame, activity.pools)
+    previous = state.bookings.fetch(activity.previous)
     hold = calendar.booking_hold(problem, activity, start, venue, pick_units(problem, view, activity, previous, start))
     excess = take(reward.excess_load(problem, view.venue_load), venue)
     cost = reward.placement_cost(activity, previous, start, venue, excess, problem.grid, weights)

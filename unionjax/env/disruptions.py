@@ -18,10 +18,8 @@ def orphan(state: State) -> Array:
 def overlapping_booking(state: State, closure: Closure) -> Array:
     """A booking that the closure cancels, or -1."""
     entries, is_venue = bookings.entries(state, closure.frame), closure.resource < state.problem.resources.venues
-    start, end = (
-        jnp.where(is_venue, entries.held_start, entries.start),
-        jnp.where(is_venue, entries.held_end, entries.end),
-    )
+    start = jnp.where(is_venue, entries.held_start, entries.start)
+    end = jnp.where(is_venue, entries.held_end, entries.end)
     hit = bits.is_set(entries.takes, closure.resource) & (start < closure.end) & (closure.start < end)
     return jnp.where(hit, entries.activity, -1).max()
 

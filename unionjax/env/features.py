@@ -8,15 +8,18 @@ from jax import Array
 from unionjax.env import reward
 from unionjax.env.make_room import Spot
 from unionjax.env.offer import ACTIONS, DECLINE, FREE_PLACES, LATER, Survey
-from unionjax.env.shortlist import by_day, waste
+from unionjax.env.shortlist import waste
 from unionjax.env.state import State
 from unionjax.problem import bits
-from unionjax.problem.arrays import Activity, Grid
+from unionjax.problem.arrays import Activity, Grid, by_day
 from unionjax.problem.table import take
 
 LONG_GAP_HOURS = 4
 WORKING_DAY_HOURS = 12
 MAX_HOURS = 12
+
+_FLUSH, _SLIVER, _SHORT_GAP = (-1, 0.001), (0, 0.999), (0.999, 1.999)
+"""Open ranges of a gap's hours. They stop short of whole hours, which a fine grid reaches only up to rounding."""
 
 
 class Candidate(NamedTuple):
@@ -57,7 +60,7 @@ class Candidate(NamedTuple):
     takes_last: Array  # it takes the last free unit of a pool
     lead: Array  # log days from now
     time_of_day: Array
-    off_peak: Array  # hours from 14:00, squared
+    off_peak: Array  # the hours from 14:00 to its middle, over 6, squared
     squeezes_later: Array  # how far into its window it ends, if later stages follow
     irregular: Array
     blocker_value: Array  # of an evicted booking
@@ -93,9 +96,8 @@ def candidate_features(state: State, survey: Survey, weights: reward.Weights) ->
     hours_off, days_off = reward.offsets(activity, spots.start, grid)
     wasted, hours = waste(problem, activity.attendees, spots.venue), scaled_hours(activity, grid)
     clock = (grid.day_start + grid.split(spots.start)[1] * grid.slot_minutes) / 60
-    progress = (spots.start + activity.duration - activity.earliest) / jnp.maximum(
-        activity.latest - activity.earliest, 1
-    )
+    window_slots = jnp.maximum(activity.latest - activity.earliest, 1)
+    progress = (spots.start + activity.duration - activity.earliest) / window_slots
     other_time, other_venue = reward.irregularity(activity, previous, spots.start, spots.venue, grid)
     packing, contention = _packing(activity, spots, grid), _contention(state, survey)
     long_gaps = contention.pop("long_gaps")
@@ -142,8 +144,8 @@ def _packing(activity: Activity, spots: Spot, grid: Grid) -> dict[str, Array]:
         "exact_fit": remainder == 0,
         "gap_before": jnp.log1p(before) / 2,
         "gap_after": jnp.log1p(after) / 2,
-        "slivers": _sides(gaps, 0, 0.999),
-        "short_gaps": _sides(gaps, 0.999, 1.999),
+        "slivers": _sides(gaps, *_SLIVER),
+        "short_gaps": _sides(gaps, *_SHORT_GAP),
         **{f"breaks_{hours}h": (whole >= hours) & (remainder < hours) for hours in (2, LONG_GAP_HOURS, 6)},
     }
 
@@ -166,9 +168,8 @@ def _contention(state: State, survey: Survey) -> dict[str, Array]:
     day, rooms = grid.split(slot)[0], rooms_in_use(state)
     larger = rooms & (jnp.arange(len(rooms)) >= spots.venue[:, None])
     day_free = free_share(places.free, grid)
-    long_gap = bits.any_set(
-        by_day(bits.free_starts(places.free, round(LONG_GAP_HOURS / grid.slot_hours), grid.linked), grid)
-    )
+    long_starts = bits.free_starts(places.free, round(LONG_GAP_HOURS / grid.slot_hours), grid.linked)
+    long_gap = bits.any_set(by_day(long_starts, grid))
     span_free, that_day = bits.columns(places.venue_starts, slot), take(day_free.T, day)
 
     offered = state.problem.resources.pools[activity.pools].offered.sum(-1)
@@ -207,7 +208,7 @@ def _blocker_features(state: State, survey: Survey, excess: Array, weights: rewa
         "blocker_value": ways.evicts * reward.value(blocker, grid, weights),
         "blocker_hours": scaled_hours(blocker, grid),
         "blocker_keeps_start": keeps_start,
-        "blocker_flush": moves * _sides(gaps, -1, 0.001),
-        "blocker_slivers": moves * _sides(gaps, 0, 0.999),
+        "blocker_flush": moves * _sides(gaps, *_FLUSH),
+        "blocker_slivers": moves * _sides(gaps, *_SLIVER),
         "blocker_waste": moves * wasted,
     }

@@ -43,9 +43,8 @@ def episode_metrics(state: State, weights: reward.Weights) -> Metrics:
     work, open_slots = _work_and_open_time(state)
     rooms = jnp.pad(resources.is_room, (0, len(work) - resources.venues))
     staff, equipment = bits.unpack(resources.kinds[1:])[:, : len(work)]
-    balances = [
-        balance(work / jnp.maximum(open_slots, 1), kind & (open_slots > 0)) for kind in (rooms, staff, equipment)
-    ]
+    utilisation = work / jnp.maximum(open_slots, 1)
+    balances = [balance(utilisation, kind & (open_slots > 0)) for kind in (rooms, staff, equipment)]
     supply = jnp.maximum(jnp.sum(open_slots * rooms), 1)
     needs_venue = ~(problem.suits(activities) & ~resources.is_real).any(-1)
     return Metrics(

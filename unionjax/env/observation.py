@@ -21,6 +21,8 @@ from unionjax.env.offer import ACTIONS, DECLINE, FREE_PLACES, LATER, MAX_DEFERRA
 from unionjax.env.state import State
 from unionjax.problem import bits
 from unionjax.problem.arrays import PIN_RANK, Activity
+from unionjax.problem.demand import MEETING, RECREATION, TRAINING
+from unionjax.problem.spec import URGENT
 
 LIMIT = 8.0
 """No feature is further from 0."""
@@ -55,7 +57,7 @@ class ResourcePart(NamedTuple):
     ways_to_make_room: Array
     backlog: Array  # log count of waiting requests
     backlog_load: Array  # their share of all open venue time
-    conflict: Array  # its mean conflict weight with the other visible requests, over 7
+    conflict: Array  # its mean conflict weight with the other VISIBLE - 1 requests, 0 for each that is not there
 
 
 class FeedbackPart(NamedTuple):
@@ -174,12 +176,12 @@ def _requests(state: State, activities: Activity, weights: reward.Weights) -> Re
 def _task(state: State, activity: Activity, weights: reward.Weights) -> TaskPart:
     request, booking = _requests(state, activity, weights), state.bookings[state.offer.activity]
     return TaskPart(
-        meeting=activity.type == 0,
-        training=activity.type == 1,
-        recreation=activity.type == 2,
+        meeting=activity.type == MEETING,
+        training=activity.type == TRAINING,
+        recreation=activity.type == RECREATION,
         value=request.value,
         priority=request.rank,
-        urgent=activity.priority == PIN_RANK - 1,
+        urgent=activity.priority == URGENT,
         pinned=activity.pinned,
         stage=jnp.minimum(activity.stage, 2) / 2,
         has_later=activity.later[0] >= 0,
@@ -240,13 +242,12 @@ def _resources(state: State, survey: Survey, waiting: Activity) -> tuple[Resourc
     problem, activity, resources = state.problem, survey.activity, state.problem.resources
     offered = resources.pools[activity.pools].offered
     pool_free = mean_where(_free_in_window(state, survey, survey.places.unit_free), offered)
+    pool_load = activity.counts / jnp.maximum(offered.sum(-1), 1)
     nodes = Resource(
         is_venue=jnp.append(resources.is_real, jnp.zeros_like(offered[:, 0])),
         size=jnp.log1p(jnp.append(resources.seats, offered.sum(-1))) / 4,
         free=jnp.append(_free_in_window(state, survey, survey.places.free), pool_free),
-        load=jnp.append(
-            reward.excess_load(problem, state.calendar.venue_load), activity.counts / jnp.maximum(offered.sum(-1), 1)
-        ),
+        load=jnp.append(reward.excess_load(problem, state.calendar.venue_load), pool_load),
     )
     shares_pool = (waiting.pools[:, :, None] == activity.pools).any(1) & (activity.counts > 0)
     return nodes, jnp.concatenate([problem.suits(waiting), shares_pool], -1)

@@ -23,7 +23,6 @@ class Survey(struct.PyTreeNode):
     """What was found on the way to an offer. The observation is made from it."""
 
     activity: Activity
-    allowed: Array  # bits [frame]
     places: Places
     spots: Spot  # [ACTIONS] the last two are padding
     ways: Way  # [WAYS]
@@ -51,4 +50,4 @@ def make_offer(state: State, index: Array) -> tuple[Offer, Survey]:
         blocker_start=ways.blocker_spot.start,
         blocker_venue=jnp.where(ways.evicts, -1, ways.blocker_spot.venue),
     )
-    return offer, Survey(activity, allowed, places, spots, ways)
+    return offer, Survey(activity, places, spots, ways)

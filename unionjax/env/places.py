@@ -67,6 +67,7 @@ def pick_units(problem: Problem, view: View, activity: Activity, previous: Booki
     free = pools.offered & ~bits.any_set(view.units & view.span(start, start + activity.duration))
     had_it = (activity.previous >= 0) & (previous.amounts > 0)
     utilisation = view.unit_load / jnp.maximum(take(problem.resources.open_slots, pools.resource), 1)
+    # Utilisation is at most 1, so the 2 puts those who had it ahead of all others.
     key, member = jnp.where(free, utilisation - 2 * had_it, jnp.inf), jnp.arange(free.shape[-1])
     mine, theirs = key[..., :, None], key[..., None, :]
     ahead = ((theirs < mine) | ((theirs == mine) & (member < member[:, None]))).sum(-1)

@@ -10,9 +10,8 @@ from unionjax.problem.spec import Booking, Schedule
 
 def schedule_of(state: State, legend: Legend) -> Schedule:
     problem, names, minute = state.problem, legend.resources, legend.axis.minute
-    bookings, members = jax.device_get(
-        (state.bookings[:], problem.resources.pools[problem.activities[:].pools].resource)
-    )
+    pools = problem.resources.pools[problem.activities[:].pools]
+    bookings, members = jax.device_get((state.bookings[:], pools.resource))
     schedule = {}
     for row in np.flatnonzero(bookings.status == BOOKED).tolist():
         amounts = zip(members[row].ravel(), bookings.amounts[row].ravel().tolist(), strict=True)

@@ -7,11 +7,13 @@ from jax import Array, lax
 from unionjax.env import reward
 from unionjax.env.places import Places
 from unionjax.problem import bits
-from unionjax.problem.arrays import Activity, Grid, Problem
+from unionjax.problem.arrays import Activity, Problem, by_day
 from unionjax.problem.table import take
 
 HOURS_PER_DAY_OFF = 0.75
 """A day from the preferred start counts as far as this, as it does under the default weights."""
+
+_TIE_BREAK, _ABOVE_ANY_FIT = 1e-3, 100
 
 
 def waste(problem: Problem, attendees: Array, venue: Array) -> Array:
@@ -23,11 +25,6 @@ def waste(problem: Problem, attendees: Array, venue: Array) -> Array:
 def fit(flush_sides: Array, waste: Array, hours_off: Array) -> Array:
     """The score of the best-fit rule."""
     return flush_sides - waste - hours_off / 8
-
-
-def by_day(row: Array, grid: Grid) -> Array:
-    """bits [..., frame] as bits [..., frame_days, day_slots]."""
-    return row.reshape(*row.shape[:-1], grid.frame_days, grid.day_words)
 
 
 def shortlist(problem: Problem, activity: Activity, places: Places, size: int) -> tuple[Array, Array, Array]:
@@ -49,15 +46,15 @@ def shortlist(problem: Problem, activity: Activity, places: Places, size: int) -
     is_nearest = found & (distance == jnp.min(distance, where=found, initial=jnp.inf))
     is_nearest &= venue == jnp.min(venue, where=is_nearest, initial=bits.FAR)
     sides = flush.sum(0)[..., None]
-    score = (
-        fit(sides, waste(problem, activity.attendees, venue[0, :, :1]), hours * activity.has_preferred) - 1e-3 * days
-    )
-    score = jnp.where(found, score + 100 * is_nearest, -jnp.inf).ravel()
+    wasted = waste(problem, activity.attendees, venue[0, :, :1])
+    score = fit(sides, wasted, hours * activity.has_preferred) - _TIE_BREAK * days
+    score = jnp.where(found, score + _ABOVE_ANY_FIT * is_nearest, -jnp.inf).ravel()
 
     score, chosen = highest(score, size)
     legal = score > -jnp.inf
     start = jnp.where(legal, take(start.ravel(), chosen), activity.earliest)
-    return start, legal * (lax.rem(lax.div(chosen, grid.frame_days), problem.resources.venues)), legal
+    chosen_venue = lax.rem(lax.div(chosen, grid.frame_days), problem.resources.venues)
+    return start, legal * chosen_venue, legal
 
 
 def best_place(problem: Problem, activity: Activity, places: Places, target: Array) -> tuple[Array, Array, Array]:

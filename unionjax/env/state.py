@@ -44,6 +44,7 @@ class Entry(struct.PyTreeNode):
 
 
 IMMOVABLE = 99
+"""The rank in the diary of a pin, and of a free line."""
 
 
 class Queue(struct.PyTreeNode):

@@ -18,10 +18,8 @@ def occupancy_tensor(state: State) -> Array:
     priority is named.
     """
     problem, activities, bookings = state.problem, state.problem.activities[:], state.bookings[:]
-    slot, resource = (
-        jnp.arange(problem.grid.days * problem.grid.day_slots),
-        jnp.arange(len(problem.resources.open_slots)),
-    )
+    slot = jnp.arange(problem.grid.days * problem.grid.day_slots)
+    resource = jnp.arange(len(problem.resources.open_slots))
 
     def add(tensor: Array, index: Array) -> tuple[Array, None]:
         activity, booking = jax.tree.map(lambda column: column[index], (activities, bookings))
@@ -31,10 +29,10 @@ def occupancy_tensor(state: State) -> Array:
         used = ((hold.held_start <= slot) & (slot < hold.held_end))[:, None] * venues
         used = (booking.status == BOOKED) * (used + ((hold.start <= slot) & (slot < hold.end))[:, None] * items)
         occupied, named, weight = jnp.unstack(tensor, axis=-1)
-        wins = (used > 0) & (2**activity.priority > weight)
-        return jnp.stack(
-            [occupied + used, jnp.where(wins, index, named), jnp.where(wins, 2**activity.priority, weight)], -1
-        ), None
+        own_weight = 2**activity.priority
+        wins = (used > 0) & (own_weight > weight)
+        named, weight = jnp.where(wins, index, named), jnp.where(wins, own_weight, weight)
+        return jnp.stack([occupied + used, named, weight], -1), None
 
     empty = jnp.broadcast_to(jnp.array([0, -1, 0]), (len(slot), len(resource), len(ATTRIBUTES)))
     return jax.lax.scan(add, empty, jnp.arange(len(problem.activities)))[0]

@@ -1,0 +1,113 @@
+"""A cheap estimate of which bookings are worth moving for a request. It only ranks: legality is settled later.
+
+Arrays are [frame_days, day_bookings], like the diary's pages for the request's frame.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from unionjax.env import bookings
+from unionjax.env.places import Places
+from unionjax.env.shortlist import highest
+from unionjax.env.state import IMMOVABLE, Entry, State
+from unionjax.problem import bits
+from unionjax.problem.arrays import PIN_RANK, Activity, Grid, Problem, by_day
+from unionjax.problem.spec import URGENT
+from unionjax.problem.table import take
+
+# Points for how a booking's leaving would help the request,
+OPENS_GAP, FREES_PEOPLE = 16, 8
+# for the best prospect of getting it out of the way,
+HAS_PLACE, EVICTABLE, MAY_HAVE_PLACE = 6, 4, 3
+# and against it: for each hour that it lasts or rank that would be evicted, and each hour of gap left unused.
+PER_HOUR_OR_RANK, PER_SPARE_HOUR = 0.25, 0.125
+
+
+class _Gap(NamedTuple):
+    """The free time that a booking would leave behind in its venue, on its first day."""
+
+    slots: Array
+    usable: Array  # those of them in which the request is allowed
+
+
+def evicts_below(activity: Activity) -> Array:
+    """The request may evict bookings of a lower rank than this."""
+    return jnp.where(activity.pinned, PIN_RANK, jnp.where(activity.priority == URGENT, URGENT, 0))
+
+
+def likely_blockers(state: State, activity: Activity, allowed: Array, places: Places, count: int) -> Array:
+    """[count] movable bookings, padded with -1: those that leave a gap for the request and have one to go to."""
+    problem, grid = state.problem, state.problem.grid
+    entry = bookings.entries(state, activity.frame)
+    midnight = places.origin + jnp.arange(grid.frame_days)[:, None] * grid.day_slots
+    start, end, allowed_that_day = (
+        entry.held_start - midnight,
+        entry.held_end - midnight,
+        by_day(allowed, grid)[:, None],
+    )
+    length, gap = entry.held_end - entry.held_start, _gap_left(grid, places, entry.venue, start, end, allowed_that_day)
+
+    # Gaps are measured on a booking's first day, which says nothing of one that runs into the window overnight.
+    window_opens = activity.earliest - activity.setup
+    runs_in = grid.linked & (entry.held_end > jnp.maximum(midnight + grid.day_slots, window_opens))
+    in_window = bits.any_set(bits.span(start, end, grid.day_words) & allowed_that_day) | runs_in
+    movable = (entry.rank != IMMOVABLE) & (entry.start >= state.now) & in_window
+    opens_gap = _in_suitable_venue(problem, activity, entry) & (_is_wide_enough(gap, activity, grid) | runs_in)
+    frees_people = _frees_people(problem, activity, allowed, places, entry)
+
+    slides = gap.slots >= length + activity.held
+    has_place = slides | _fits_elsewhere(problem, activity, places, entry, length)
+    has_unseen_days = (entry.first_day < activity.frame) | (entry.last_day > activity.frame + grid.frame_days)
+    evictable = entry.rank < evicts_below(activity)
+
+    helps = OPENS_GAP * opens_gap + FREES_PEOPLE * frees_people * ~opens_gap
+    prospect = jnp.where(has_place, HAS_PLACE, jnp.maximum(MAY_HAVE_PLACE * has_unseen_days, EVICTABLE * evictable))
+    bulk = jnp.minimum(length * grid.slot_hours, 8) + entry.rank * evictable
+    spare_hours = jnp.minimum((gap.usable - activity.duration) * grid.slot_hours, 4)
+    score = helps + prospect - (PER_HOUR_OR_RANK * bulk + PER_SPARE_HOUR * spare_hours)
+    score, chosen = highest(jnp.where(movable & (opens_gap | frees_people), score, -jnp.inf).ravel(), count)
+    return jnp.where(score > -jnp.inf, take(entry.activity.ravel(), chosen), -1)
+
+
+def _gap_left(grid: Grid, places: Places, venue: Array, start: Array, end: Array, allowed: Array) -> _Gap:
+    """`start`, `end` and the bits of `allowed` count from the beginning of each booking's first day."""
+    busy = ~take(by_day(places.free, grid), (venue, jnp.arange(grid.frame_days)[:, None]))
+    gap_start = bits.last_before(busy, start).clip(-1) + 1
+    gap_end = bits.first_from(busy, end).clip(max=grid.day_slots)
+    return _Gap(gap_end - gap_start, bits.count(bits.span(gap_start, gap_end, grid.day_words) & allowed))
+
+
+def _is_wide_enough(gap: _Gap, activity: Activity, grid: Grid) -> Array:
+    """A gap is cut off at the day's end, so half a day counts as enough for anything longer."""
+    half_day = grid.day_slots // 2
+    return (gap.usable >= jnp.minimum(activity.duration, half_day)) & (
+        gap.slots >= jnp.minimum(activity.held, half_day)
+    )
+
+
+def _in_suitable_venue(problem: Problem, activity: Activity, entry: Entry) -> Array:
+    """Whether the booking takes a venue that suits the request, or a part of one."""
+    footprint = problem.resources.footprint
+    suits = jnp.broadcast_to(problem.suits(activity)[:, None], footprint.shape)
+    return bits.any_set(entry.takes & bits.from_indices(footprint, suits, len(activity.uses)))
+
+
+def _frees_people(problem: Problem, activity: Activity, allowed: Array, places: Places, entry: Entry) -> Array:
+    """Whether the request has a venue free as it is, and the booking holds people or equipment that it could use."""
+    has_venue = bits.any_set(bits.where(problem.suits(activity), places.venue_starts) & allowed).any()
+    venues = problem.resources.kinds[0]
+    return has_venue & bits.any_set(entry.takes & activity.uses & ~venues)
+
+
+def _fits_elsewhere(problem: Problem, activity: Activity, places: Places, entry: Entry, length: Array) -> Array:
+    """Whether a large enough venue has a gap as long as the booking, on a day of its window within this frame."""
+    grid = problem.grid
+    free = by_day(bits.where(problem.resources.is_real, places.free), grid)
+    longest = jax.lax.cummax(bits.longest_run(free), reverse=True)  # [V, frame_days] in that venue or a larger one
+    day = activity.frame + jnp.arange(grid.frame_days)
+    in_window = (entry.first_day[..., None] <= day) & (day < entry.last_day[..., None])
+    best = jnp.where(in_window, take(longest, entry.smallest_venue), 0).max(-1)
+    return best >= jnp.minimum(length, bits.WORD - 1)  # `longest_run` counts no further
