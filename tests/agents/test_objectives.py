@@ -4,7 +4,7 @@ import pytest
 
 from unionjax.agents.dqn import shortfall
 from unionjax.agents.ppo import clipped_objective, clipped_value_loss
-from unionjax.networks.transformer import MASKED
+from unionjax.networks.encoder import MASKED
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ import pytest
 from jax.flatten_util import ravel_pytree
 
 from tests.networks.histories import history, part, random_weights
+from unionjax.networks.encoder import MASKED
 from unionjax.networks.graphsage import GraphSAGE
 from unionjax.networks.mlp import MLP
 from unionjax.networks.network import Network
 from unionjax.networks.recurrent import GRU, LSTM
-from unionjax.networks.transformer import MASKED, Transformer
+from unionjax.networks.transformer import Transformer
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 

@@ -16,8 +16,8 @@ from jax import Array
 
 from unionjax.agents.learner import EPISODES, Learner, Model, Report, gradients_of, shares
 from unionjax.agents.rollout import Rollout
+from unionjax.networks.encoder import MASKED
 from unionjax.networks.network import Variables
-from unionjax.networks.transformer import MASKED
 
 REPLAYED_ROLLOUTS = 4
 """How many of each episode's latest rollouts are kept."""
@@ -40,7 +40,10 @@ class DQN(Learner):
     def _buffer(self, rollout: Rollout) -> Any:
         episodes = rollout.action.shape[0]
         return flashbax.make_item_buffer(
-            REPLAYED_ROLLOUTS * episodes, 1, episodes // self.minibatches, add_batches=True
+            max_length=REPLAYED_ROLLOUTS * episodes,
+            min_length=1,
+            sample_batch_size=episodes // self.minibatches,
+            add_batches=True,
         )
 
     def choose(self, key: Array, scores: Array) -> Array:
@@ -60,9 +63,8 @@ class DQN(Learner):
             )
             return self.descend(model, gradients), report
 
-        keys = jax.random.split(
-            jax.random.fold_in(key, jax.lax.axis_index(EPISODES)), self.config.epochs * self.minibatches
-        )
+        device_key = jax.random.fold_in(key, jax.lax.axis_index(EPISODES))
+        keys = jax.random.split(device_key, self.config.epochs * self.minibatches)
         model, reports = jax.lax.scan(improve, model, keys)
         model = model.replace(target=optax.incremental_update(model.variables, model.target, self.settings.target_rate))
         return model, jax.tree.map(lambda x: x[None], replay), jax.tree.map(jnp.mean, reports)

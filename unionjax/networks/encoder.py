@@ -8,6 +8,9 @@ from jax import Array
 
 from unionjax.env import Observation
 
+MASKED = -1e9
+"""The logit of what is ruled out. It is finite, so that entropies and their gradients are too."""
+
 Memory = Any
 """A pytree of arrays."""
 

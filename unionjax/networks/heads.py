@@ -79,7 +79,6 @@ class DayCritic(nn.Module):
     def __call__(self, encoding: Array, outlook: Array) -> Array:
         own = nn.silu(dense(self.width, self.dtype)(outlook.astype(self.dtype)))
         around = jnp.pad(own[..., : self.shared], [(0, 0)] * (own.ndim - 2) + [(1, 1), (0, 0)])
-        hidden = nn.silu(
-            dense(self.width // 2, self.dtype)(jnp.concatenate([own, around[..., :-2, :], around[..., 2:, :]], -1))
-        )
+        with_neighbours = jnp.concatenate([own, around[..., :-2, :], around[..., 2:, :]], -1)
+        hidden = nn.silu(dense(self.width // 2, self.dtype)(with_neighbours))
         return 4 * _read_out()(hidden)[..., 0]

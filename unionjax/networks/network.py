@@ -9,9 +9,8 @@ from flax import struct
 from jax import Array
 
 from unionjax.env import Observation
-from unionjax.networks.encoder import Encoder, Memory
+from unionjax.networks.encoder import MASKED, Encoder, Memory
 from unionjax.networks.heads import DayCritic, PolicyHead, ValueHead
-from unionjax.networks.transformer import MASKED
 
 Variables = dict[str, Any]
 SHARPNESS = 4.0

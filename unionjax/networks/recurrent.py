@@ -20,9 +20,8 @@ class Recurrent(Encoder):
     def step(self, memory: Memory, observation: Observation) -> tuple[Memory, Array]:
         embedded = self.from_token(observation.token)
         carry, output = self.cell(jax.tree.map(lambda old: old * ~observation.first, memory), embedded)
-        return jax.tree.map(lambda new, old: jnp.where(observation.live, new, old), carry, memory), self.norm(
-            embedded + output
-        )
+        memory = jax.tree.map(lambda new, old: jnp.where(observation.live, new, old), carry, memory)
+        return memory, self.norm(embedded + output)
 
     def sequence(self, memory: Memory, observations: Observation) -> Array:
         scan = nn.scan(Recurrent.step, variable_broadcast="params", split_rngs={"params": False})

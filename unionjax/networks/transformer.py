@@ -15,9 +15,8 @@ from flax import struct
 from jax import Array
 
 from unionjax.env import Observation
-from unionjax.networks.encoder import Encoder
+from unionjax.networks.encoder import MASKED, Encoder
 
-MASKED = -1e9
 BAND_BLOCK = 32
 """Queries that share one slice of keys in the banded pass."""
 
@@ -172,16 +171,14 @@ class Transformer(Encoder):
     def _encode(self, tokens: Array, positions: Array, read_layer: ReadLayer) -> Array:
         period = 2 * self.window
         # Scaled down so that position does not drown the token before the embedding has grown.
-        hidden = (
-            self.from_token(tokens) + jnp.asarray(0.1 * sinusoids(self.width, period), self.dtype)[positions % period]
-        )
+        by_position = jnp.asarray(0.1 * sinusoids(self.width, period), self.dtype)
+        hidden = self.from_token(tokens) + by_position[positions % period]
         for layer in range(self.layers):
             projected = self.project[layer](self.norms[2 * layer](hidden))
             read = read_layer(layer, *projected.reshape(len(tokens), 3, self.heads, -1).transpose(1, 2, 0, 3))
             hidden = self._add(hidden, self.merge[layer](read.swapaxes(0, 1).reshape(hidden.shape)))
-            hidden = self._add(
-                hidden, self.contract[layer](nn.relu(self.expand[layer](self.norms[2 * layer + 1](hidden))))
-            )
+            expanded = nn.relu(self.expand[layer](self.norms[2 * layer + 1](hidden)))
+            hidden = self._add(hidden, self.contract[layer](expanded))
         return self.norms[-1](hidden)
 
     def _add(self, hidden: Array, change: Array) -> Array:
