@@ -196,3 +196,9 @@ def test_ctrl_c_keeps_the_best_plan_so_far(press):
 def test_the_planner_loads_no_jax():
     code = "import sys, unionjax.planner.solve; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_need_from_a_building_is_never_met_by_one_of_its_rooms():
+    resources = [room("A"), room("B", group="annex"), person("porter", group="annex")]
+    spec = problem(resources, [wanted(name, 9, 10, venue=("A",), needs=(("annex", 1),)) for name in "ab"])
+    assert list(solved(spec).schedule.values()) == [booked(9, "A", "porter")]

@@ -72,7 +72,7 @@ class Model:
         self.footprints[NO_VENUE] = ()
         self.past = self._past_holds()
         self._hours = cache(self._hours_row)
-        self._members = cache(lambda group: self._numbered(sorted(spec.groups[group])))
+        self._members = cache(lambda group: self._numbered(sorted(spec.suppliers(group))))
         self._venues: dict[object, tuple[int, ...]] = {}
         self.usable = self._usable_rows()
         stride = max(1, spec.grid // self.slot)
@@ -138,12 +138,14 @@ class Model:
         return Row(page)
 
     def _usable_rows(self) -> list[Row]:
-        resources = [self.spec.resource[name] for name in self.names]
-        shut = [[hold[:2] for hold in holds if r.quantity == 1] for r, holds in zip(resources, self.past, strict=True)]
-        for closure in self.spec.closures:
-            for number in self._numbered(self.spec.closed_by(closure)):
-                shut[number].append(self._slots((closure.start, closure.end)))
-        return [_without(self._hours(r.open), join(spans)) for r, spans in zip(resources, shut, strict=True)]
+        rows = []
+        for name, past in zip(self.names, self.past, strict=True):
+            resource = self.spec.resource[name]
+            shut = [self._slots((closure.start, closure.end)) for closure in self.spec.closures_of[name]]
+            if resource.quantity == 1:  # a `Stock` counts its past holds itself
+                shut += [hold[:2] for hold in past]
+            rows.append(_without(self._hours(resource.open), join(shut)))
+        return rows
 
     def _suitable_venues(self, activity: Activity) -> tuple[int, ...]:
         if activity.venue is None:
