@@ -101,7 +101,7 @@ def _time_faults(activity: Activity, booking: Booking) -> Iterator[str]:
         yield f"lasts {end - start} minutes instead of {activity.duration}"
     if start < activity.earliest or end > activity.latest:
         yield f"is outside its window, {format_span(activity.earliest, activity.latest)}"
-    elif start < end and activity.hours.within(start, end) != [(start, end)]:
+    elif start < end and not activity.hours.cover(start, end):
         yield f"is outside its hours, {format_hours(activity.hours)}"
     if activity.requested is not None and start < activity.requested:
         yield f"starts before it was requested, {format_moment(activity.requested)}"
@@ -155,10 +155,9 @@ def _closed(spec: ProblemSpec, holds: list[Hold], closures: list[Closure]) -> It
     current: list[Closure] = []
     for start, end, name, _, activity in sorted(hold for hold in holds if hold.start < hold.end):
         hours = spec.resource[name].open
-        if hours.within(start, end) != [(start, end)]:
-            yield Violation(
-                (activity,), f"holds {name} {format_span(start, end)}, but it is open {format_hours(hours)}"
-            )
+        if not hours.cover(start, end):
+            message = f"holds {name} {format_span(start, end)}, but it is open {format_hours(hours)}"
+            yield Violation((activity,), message)
         while waiting and waiting[-1].start < end:
             current.append(waiting.pop())
         current = [closure for closure in current if closure.end > start]

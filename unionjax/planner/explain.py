@@ -1,14 +1,14 @@
 """Say by name what keeps a task out, and where else it would fit."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from unionjax.files.times import format_moment
 from unionjax.planner import bits
 from unionjax.planner.board import Board
 from unionjax.planner.model import NO_VENUE, Place, Task
-from unionjax.problem.clock import DAY, to_datetime
-from unionjax.problem.spec import Booking, Closure
+from unionjax.problem.clock import DAY
+from unionjax.problem.spec import Booking
 
 MOST_NAMES = 3
 FURTHEST_ALTERNATIVE = 2 * 366 * DAY
@@ -28,10 +28,10 @@ class Explainer:
         self.board, self.model, self.spec = board, board.model, board.model.spec
         self._bare = Board(board.model)
         self._started = list(self.model.started)
-        self._closures: dict[str, list[Closure]] = defaultdict(list)
-        for closure in sorted(self.spec.closures, key=lambda closure: (closure.start, closure.reason)):
-            for name in self.spec.closed_by(closure):
-                self._closures[name].append(closure)
+        self._closures = {
+            name: sorted(closures, key=lambda closure: (closure.start, closure.reason))
+            for name, closures in self.spec.closures_of.items()
+        }
 
     def reason(self, task: Task) -> str:
         """Why a task is unplaced."""
@@ -49,7 +49,7 @@ class Explainer:
         if booking.end - booking.start != activity.duration:
             return f"it now lasts {activity.duration} minutes"
         if activity.pinned and booking.start != activity.preferred:
-            return f"it is pinned to {_moment(activity.preferred or 0)}"
+            return f"it is pinned to {format_moment(activity.preferred)}"
         if place.venue not in task.venues:
             return f"{booking.venue} no longer suits it" if booking.venue else "it now needs a venue"
         if closed := [text for unit, hold in self.board.holds(task, place) if (text := self._closed(unit, *hold[:2]))]:
@@ -58,7 +58,7 @@ class Explainer:
             return stage
         if not first <= place.start <= last:
             return "its window or its stages no longer allow that time"
-        if activity.hours.within(booking.start, booking.end) != [(booking.start, booking.end)]:
+        if not activity.hours.cover(booking.start, booking.end):
             return "its hours no longer allow that time"
         if not _meets_needs(task, place):
             return "it now needs other people or equipment"
@@ -104,16 +104,16 @@ class Explainer:
         first, last = self.board.bounds(task, task.first, task.last)
         latest_start = activity.window[1] - activity.duration
         if activity.requested is not None and activity.requested > latest_start >= activity.earliest:
-            return f"it was requested at {_moment(activity.requested)}, too late for its window"
+            return f"it was requested at {format_moment(activity.requested)}, too late for its window"
         if activity.window[0] > latest_start:
             pinned_outside = activity.pinned and activity.latest - activity.earliest >= activity.duration
             return "it is pinned outside its window" if pinned_outside else "its window is shorter than it is"
         if self.model.now > last * slot:
-            return f"its window is past: it had to start by {_moment(latest_start)}"
+            return f"its window is past: it had to start by {format_moment(latest_start)}"
         if first > last:
             end, name = max(((self._end(name), name) for name in activity.after), default=(0, ""))
             if end > last * slot:
-                return f"its earlier stage {name} ends at {_moment(end)}, too late for its window"
+                return f"its earlier stage {name} ends at {format_moment(end)}, too late for its window"
         if first > last or not self.board.timely_starts(task, first, last - first + 1):
             return "its hours leave no time for it in its window"
         return ""
@@ -138,7 +138,7 @@ class Explainer:
         start = bits.nearest(timely, wish)
         missing = never or [need for need in needs if not bits.has(need.starts, start)]
         details = "; ".join(self._describe(task, need, first + start) for need in missing[:MOST_NAMES])
-        moment = _moment((first + start) * self.model.slot)
+        moment = format_moment((first + start) * self.model.slot)
         if first == last:
             return f"at {moment}, {details}"
         summary = f"{never[0].lead} at any time that it could take" if never else "what it needs is never all free"
@@ -196,15 +196,15 @@ class Explainer:
         for closure in self._closures[resource.id]:
             if closure.start < end and start < closure.end:
                 state = "closed" if resource.kind == "venue" else "unavailable"
-                return f"{resource.id} is {state}" + (
-                    f" ({closure.reason})" if closure.reason not in ("", state) else ""
-                )
-        return "" if resource.open.within(start, end) == [(start, end)] else f"{resource.id} is outside its open hours"
+                reason = "" if closure.reason in ("", state) else f" ({closure.reason})"
+                return f"{resource.id} is {state}{reason}"
+        return "" if resource.open.cover(start, end) else f"{resource.id} is outside its open hours"
 
     def _alternative(self, task: Task) -> str:
         if place := self.nearest_alternative(task):
             booking = self.model.booking(task, place)
-            return f"Nearest free alternative: {_moment(booking.start)}" + (booking.venue and f" in {booking.venue}")
+            where = f" in {booking.venue}" if booking.venue else ""
+            return f"Nearest free alternative: {format_moment(booking.start)}{where}"
         return "No alternative is free within two years"
 
     def nearest_alternative(self, task: Task) -> Place | None:
@@ -223,10 +223,6 @@ def _meets_needs(task: Task, place: Place) -> bool:
     drawn = [sum(crew.get(m, 0) - task.named.get(m, 0) for m in pool.members) == pool.units for pool in task.pools]
     total = sum(task.named.values()) + sum(pool.units for pool in task.pools)
     return all(drawn) and sum(crew.values()) == total and all(crew.get(u, 0) >= n for u, n in task.named.items())
-
-
-def _moment(minute: int) -> str:
-    return f"{to_datetime(minute):%Y-%m-%d %H:%M}"
 
 
 def _listed(names: Iterable[str]) -> str:

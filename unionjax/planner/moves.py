@@ -86,9 +86,8 @@ class Moves:
             trial = Trial(board)
             trial.arrange({**dict.fromkeys(ejected), task.number: place})
             self._chain.append(task.number)
-            self._extend(
-                [*rest, *(board.tasks[n] for n in ejected)], others - len(ejected), total, request, retime | may
-            )
+            homeless = [*rest, *(board.tasks[n] for n in ejected)]
+            self._extend(homeless, others - len(ejected), total, request, retime | may)
             self._chain.pop()
             trial.undo()
 

@@ -19,7 +19,7 @@ BIDS_PER_TASK = 20  # of a component, at most, in a round
 FIRST_EFFORT, EFFORT_GROWTH = 0.02, 2  # of CP-SAT
 PATIENCE = 8  # how much more effort goes into placing all of a component than into placing most of it
 TINY, SMALL, NEIGHBOURHOOD = 15, 130, 30  # tasks
-TRIES = 8
+TRIES = 8  # of a task, at a more comfortable place
 
 
 def plan(board: Board, tasks: Sequence[Task], budget: Budget, seed: int) -> None:

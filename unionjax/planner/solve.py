@@ -12,8 +12,6 @@ from unionjax.planner.model import Model
 from unionjax.planner.repair import Repair, restore
 from unionjax.problem.spec import Booking, ProblemSpec, Schedule
 
-__all__ = ["Change", "Progress", "Solution", "solve"]
-
 
 @dataclass(frozen=True)
 class Solution:
