@@ -15,11 +15,13 @@ from tests.networks.histories import history, part, random_weights
 from unionjax import load_agent
 from unionjax.agents import checkpoint, registry
 from unionjax.agents.chunk import state_shapes
-from unionjax.agents.config import Run
+from unionjax.agents.config import Config, Run
+from unionjax.agents.finetune import fine_tuning
 from unionjax.agents.learned import LEARNED, Learned, make_network
 from unionjax.agents.ship import ship
 from unionjax.env.observation import FEATURE_NAMES
 from unionjax.errors import InputError
+from unionjax.problem.spec import ProblemSpec
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 
@@ -183,3 +185,14 @@ def test_every_shipped_agent_loads_and_chooses_a_legal_action(name):
     _, action, probabilities = jax.jit(type(agent).act)(agent, jax.random.key(0), agent.initial_memory(), SEEN)
     assert probabilities.sum() == pytest.approx(1)
     assert SEEN.action_mask[action]
+
+
+def test_a_dot_is_the_current_folder_and_not_that_of_the_shipped_weights(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=r"no checkpoint in \.:"):
+        load_agent(".")
+
+
+def test_fine_tuning_an_agent_without_shipped_weights_says_so():
+    with pytest.raises(InputError, match="shipped weights, and greedy has none"):
+        fine_tuning(ProblemSpec((), ()), Config(agent="greedy"))

@@ -26,6 +26,8 @@ class FineTuning(NamedTuple):
 
 
 def fine_tuning(log: ProblemSpec, config: Config) -> FineTuning:
+    if not (SHIPPED / config.agent).is_dir():
+        raise InputError(f"fine-tuning starts from shipped weights, and {config.agent} has none")
     shipped, source = checkpoint.load(SHIPPED / config.agent), make_resampler(log)
     if changed := [name for name in _SHAPING if getattr(config, name) != getattr(shipped.run.config, name)]:
         raise InputError(f"fine-tuning starts from the shipped network, so it cannot change {', '.join(changed)}")

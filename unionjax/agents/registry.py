@@ -46,9 +46,10 @@ def load_agent(agent: str | Path = DEFAULT_AGENT, encoder: Encoder | None = None
         raise InputError(f"{agent} has no shipped weights. {_how_to_train(agent)}")
     if agent in RULES:
         return RULES[agent]()
-    for folder in (SHIPPED / agent, Path(agent)):
-        if agent and folder.is_dir():
-            return _learned(folder, encoder)
+    is_shipped = any(path.name == agent for path in SHIPPED.glob("*"))
+    folder = SHIPPED / agent if is_shipped else Path(agent)
+    if agent and folder.is_dir():
+        return _learned(folder, encoder)
     guess = "".join(f" Did you mean {name}?" for name in get_close_matches(agent.lower(), AGENTS, 1))
     raise InputError(f"unknown agent {agent!r}: it is no folder, nor one of {', '.join(AGENTS)}.{guess}")
 
