@@ -136,9 +136,8 @@ def _by_path(tree: Any) -> dict[str, Any]:
 
 
 def _digest(weights: dict[str, np.ndarray]) -> str:
-    return hashlib.sha256(
-        b"".join(name.encode() + np.asarray(weights[name]).tobytes() for name in sorted(weights))
-    ).hexdigest()
+    content = b"".join(name.encode() + np.asarray(weights[name]).tobytes() for name in sorted(weights))
+    return hashlib.sha256(content).hexdigest()
 
 
 def _for_today(name: str, array: np.ndarray, stored: dict[str, list[str]]) -> np.ndarray:

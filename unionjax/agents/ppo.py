@@ -97,9 +97,8 @@ class PPO(Learner):
         weight = shares(situation.observation.live)
         advantage -= total(jnp.vdot(advantage, weight))
         advantage /= jnp.sqrt(total(jnp.vdot(advantage**2, weight)) + 1e-8)
-        return Batch(
-            rollout, advantage, Lessons(situation.outlook, situation.running, rollout.values, rollout.values + far)
-        )
+        lessons = Lessons(situation.outlook, situation.running, rollout.values, targets=rollout.values + far)
+        return Batch(rollout, advantage, lessons)
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Report]:
         rollout, situation, settings = batch.rollout, batch.rollout.situation, self.settings

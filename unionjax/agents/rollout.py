@@ -11,6 +11,9 @@ from jax import Array
 from unionjax.agents.task import Outcome, Situation, Task, no_situation
 from unionjax.networks.network import Network, Recall, Variables
 
+RESTART_BATCHES = 16
+"""New episodes are drawn in batches, of which this many would cover every actor."""
+
 Choose = Callable[[Array, Array], Array]
 """From a key and the scores of the actions to one of them."""
 
@@ -54,13 +57,12 @@ def restart(task: Task, actors: Actors, keys: Array, cut_short: Array, first: Ar
 
     def restart_some(carry: tuple[Any, Array, dict[str, Array]]) -> tuple[Any, Array, dict[str, Array]]:
         state, stale, sums = carry
-        chosen = jnp.flatnonzero(stale, size=-(-episodes // 16), fill_value=episodes)
+        chosen = jnp.flatnonzero(stale, size=-(-episodes // RESTART_BATCHES), fill_value=episodes)
         counts = finished.at[chosen].get(mode="fill", fill_value=False)
         reports = jax.vmap(task.report)(jax.tree.map(lambda x: x[chosen], state))
         sums = {name: sums[name] + jnp.sum(reports[name], where=counts) for name in sums}
-        state = jax.tree.map(
-            lambda old, new: old.at[chosen].set(new, mode="drop"), state, jax.vmap(task.begin)(keys[chosen])
-        )
+        begun = jax.vmap(task.begin)(keys[chosen])
+        state = jax.tree.map(lambda old, new: old.at[chosen].set(new, mode="drop"), state, begun)
         return state, stale.at[chosen].set(False, mode="drop"), sums
 
     sums = dict.fromkeys(jax.eval_shape(jax.vmap(task.report), actors.state), jnp.float32(0))

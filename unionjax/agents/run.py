@@ -114,7 +114,6 @@ def _check_same(folder: Path, run: Run) -> None:
         cure = "give the --data that it began with" if stored.data else "it began without --data"
         raise InputError(f"cannot resume {folder}: {cure}")
     old, new = flatten_dict(asdict(stored)), flatten_dict(asdict(run))
-    if changes := [
-        f"{name[-1].replace('_', '-')} was {old[name]}, not {new[name]}" for name in new if old[name] != new[name]
-    ]:
+    changed = (name for name in new if old[name] != new[name])
+    if changes := [f"{name[-1].replace('_', '-')} was {old[name]}, not {new[name]}" for name in changed]:
         raise InputError(f"cannot resume {folder} with other settings: {'; '.join(changes)}")

@@ -61,13 +61,9 @@ class Scheduling(struct.PyTreeNode):
             situation = Situation(compact(observation), jnp.zeros((1, 1)), jnp.ones(1, bool), ~after.done)
             return state.replace(state=after), situation, Outcome(rewards.sum()[None], info.idle)
         activities = after.problem.activities[info.activities]
-        pending, shares = (
-            state.pending.plus(after, activities, info.queued, weights),
-            window_share(after.problem, activities),
-        )
-        situation = Situation(
-            compact(observation), outlook(after, observation, pending), credited_days(after), ~after.done
-        )
+        pending = state.pending.plus(after, activities, info.queued, weights)
+        shares, ahead = window_share(after.problem, activities), outlook(after, observation, pending)
+        situation = Situation(compact(observation), ahead, credited_days(after), ~after.done)
         return Episode(after, pending), situation, Outcome((rewards[:, None] * shares).sum(0), info.idle)
 
     def report(self, state: Episode) -> dict[str, Array]:

@@ -72,9 +72,8 @@ class Trainer:
 
     def advance(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
         """Update until the end of the current chunk of steps. The metrics of episodes are NaN if none has finished."""
-        return self._on_each_device(self._advance, (_SPREAD, PartitionSpec()), (_SPREAD, PartitionSpec()))(
-            state, settings
-        )
+        spread_and_shared = _SPREAD, PartitionSpec()
+        return self._on_each_device(self._advance, spread_and_shared, spread_and_shared)(state, settings)
 
     def _advance(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
         chunk, before, update = jnp.uint32(self.chunk_steps), state.progress, jax.jit(self._update)
@@ -109,10 +108,8 @@ class Trainer:
     def _start(self, key: Array, variables: Variables | None) -> TrainState:
         init_key, key = jax.random.split(key)
         progress = Progress(jax.random.key_data(key), jnp.int32(0), jnp.uint32(0))
-        learner, actors = (
-            self._learner(self.config.settings, progress.steps),
-            waiting_actors(self.task, self.network, self.local_envs),
-        )
+        learner = self._learner(self.config.settings, progress.steps)
+        actors = waiting_actors(self.task, self.network, self.local_envs)
         situation = jax.tree.map(lambda x: x[0], actors.situation)
         variables = variables or dict(self.network.init(init_key, situation.observation, situation.outlook))
         keys = jax.random.split(key, self.local_envs)
@@ -143,9 +140,8 @@ class Trainer:
         )
         model, replay, report = learner.learn(state.model, state.replay, rollout, learn_key)
 
-        sums, steps, reward = total(
-            (sums, rollout.situation.observation.live.sum(dtype=jnp.uint32), rollout.outcome.rewards.sum())
-        )
+        decisions = rollout.situation.observation.live.sum(dtype=jnp.uint32)
+        sums, steps, reward = total((sums, decisions, rollout.outcome.rewards.sum()))
         progress = progress.replace(updates=progress.updates + 1, steps=progress.steps + steps)
         return TrainState(progress, model, actors, replay), (report, sums, reward)
 

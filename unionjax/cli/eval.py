@@ -4,7 +4,7 @@ import itertools
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import tyro
 
@@ -15,30 +15,41 @@ if TYPE_CHECKING:
     from unionjax.evaluation.compare import Estimate, Evaluation
 
 EPISODES = 5
+
+
+class Column(NamedTuple):
+    heading: str
+    scale: float = 1
+    places: int = 3
+
+    def cell(self, estimate: "Estimate") -> str:
+        interval = "" if estimate.ci95 is None else f" ± {self.scale * estimate.ci95:.{self.places}f}"
+        return f"{self.scale * estimate.mean:.{self.places}f}{interval}"
+
+
 TABLES = {
     "Schedules": {
-        "loss": ("loss", 1, 3),
-        "behind": ("behind the best", 1, 4),
-        "conflict_rate": ("conflict rate", 1, 3),
-        "unplaced_rate": ("unplaced", 1, 3),
-        "utilization": ("utilisation", 1, 3),
-        "stability": ("stability", 1, 3),
+        "loss": Column("loss"),
+        "behind": Column("behind the best", places=4),
+        "conflict_rate": Column("conflict rate"),
+        "unplaced_rate": Column("unplaced"),
+        "utilization": Column("utilisation"),
+        "stability": Column("stability"),
     },
     "Balance and robustness": {
-        "loss": ("loss", 1, 3),
-        "balance": ("balance", 1, 3),
-        "venue_balance": ("of venues", 1, 3),
-        "staff_balance": ("of staff", 1, 3),
-        "equipment_balance": ("of equipment", 1, 3),
-        "robustness": ("robustness", 1, 3),
+        "loss": Column("loss"),
+        "balance": Column("balance"),
+        "venue_balance": Column("of venues"),
+        "staff_balance": Column("of staff"),
+        "equipment_balance": Column("of equipment"),
+        "robustness": Column("robustness"),
     },
     "Wall-clock time": {
-        "decision_seconds": ("decision (ms)", 1000, 3),
-        "response_seconds": ("response (ms)", 1000, 2),
-        "episode_seconds": ("episode (s)", 1, 3),
+        "decision_seconds": Column("decision (ms)", scale=1000, places=3),
+        "response_seconds": Column("response (ms)", scale=1000, places=2),
+        "episode_seconds": Column("episode (s)"),
     },
 }
-"""Each metric's heading, scale and decimal places."""
 
 
 @dataclass(frozen=True)
@@ -81,17 +92,17 @@ def run(options: Options) -> int:
     if not (options.density and options.scenario):
         raise InputError("--density and --scenario each need at least one value")
     combinations = dict.fromkeys(itertools.product(options.scenario, options.density))
-    cases = (
-        [stored_case(options.data)] if options.data else [generated_case(*pair, options.seed) for pair in combinations]
-    )
+    if options.data:
+        cases = [stored_case(options.data)]
+    else:
+        cases = [generated_case(scenario, density, options.seed) for scenario, density in combinations]
     episodes = (1 if options.data else EPISODES) if options.episodes is None else options.episodes
     check_episodes(episodes, options.seed)
     if options.json and options.json.is_dir():
         raise InputError(f"--json needs the name of a file, and {options.json} is a folder")
     agents, console, results = _agents(options), Console(), []
-    folders = [
-        options.export and options.export / (f"{case.scenario}-{case.density}" * (len(cases) > 1)) for case in cases
-    ]
+    subfolders = [f"{case.scenario}-{case.density}" for case in cases] if len(cases) > 1 else [""]
+    folders = [options.export / name if options.export else None for name in subfolders]
     for case, folder in zip(cases, folders, strict=True):
         if folder:
             case.export_problem(folder)
@@ -145,17 +156,14 @@ def _agents(options: Options) -> dict[str, "Agent"]:
 def _print_tables(evaluations: dict[str, "Evaluation"]) -> None:
     """As Markdown, best first. Episodes differ far more than agents do, so the paired difference says the most."""
 
-    def cell(estimate: "Estimate", scale: float, places: int) -> str:
-        interval = "" if estimate.ci95 is None else f" ± {scale * estimate.ci95:.{places}f}"
-        return f"{scale * estimate.mean:.{places}f}{interval}"
-
     ranked = sorted(evaluations, key=lambda name: evaluations[name]["loss"].mean)
     best = evaluations[ranked[0]]["loss"]
     metrics = {name: result.metrics | {"behind": result["loss"].minus(best)} for name, result in evaluations.items()}
     for title, columns in TABLES.items():
         if columns.keys() <= metrics[ranked[0]].keys():
-            rows = [[name, *(cell(metrics[name][key], *form[1:]) for key, form in columns.items())] for name in ranked]
-            print(f"\n{title}\n\n{markdown(['agent', *(form[0] for form in columns.values())], rows)}")
+            rows = [[name, *(column.cell(metrics[name][key]) for key, column in columns.items())] for name in ranked]
+            header = ["agent", *(column.heading for column in columns.values())]
+            print(f"\n{title}\n\n{markdown(header, rows)}")
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:

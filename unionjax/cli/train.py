@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _LINES_IN_A_LOG = 20
 _MOST_CPU_DEVICES = 8
-_SIGNALLED = 128
+_SIGNALLED = 128  # plus the signal's number is the exit status, as in a shell
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,7 @@ def run(options: Options) -> int:
 
         task, variables, digest = fine_tuning(read_problem(options.data), config)
     trainer = Trainer(config, task)
-    folder = options.out or next(
-        path for n in itertools.count(1) if not (path := Path("runs", f"{config.agent}-{n}")).exists()
-    )
+    folder = options.out or _new_folder(config.agent)
     with _stop_request() as signals:
         lines = train_in(
             folder,
@@ -125,6 +123,11 @@ def run(options: Options) -> int:
         return _SIGNALLED + (signals or [signal.SIGTERM])[0]  # none here, if another process was the one told
     print(f"Done. Compare it with: unionjax eval --checkpoint {folder}")
     return 0
+
+
+def _new_folder(agent: str) -> Path:
+    numbered = (Path("runs", f"{agent}-{number}") for number in itertools.count(1))
+    return next(path for path in numbered if not path.exists())
 
 
 def _cpu_devices(config: Config, cores: int) -> int:
@@ -169,6 +172,8 @@ def _follow(lines: Iterator["Line"], total_steps: int) -> int | None:
             minutes, seconds = divmod(round(max(total_steps - steps, 0) / rate), 60)
             text = f"{steps:,} steps, {rate:,.0f} steps/s{loss}, {minutes}:{seconds:02} left"
             bar.update(task, description=text, completed=steps)
-            if not console.is_terminal and shown < (shown := _LINES_IN_A_LOG * steps // total_steps):
+            due = _LINES_IN_A_LOG * steps // total_steps
+            if not console.is_terminal and due > shown:
                 print(text, flush=True)
+                shown = due
     return steps

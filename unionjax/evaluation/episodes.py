@@ -96,7 +96,6 @@ def play(agent: Agent, params: Params, keys: Array, *, thinned: bool = False) ->
         rows.append(np.asarray(row))
         clock.append(time.perf_counter())
     table = np.stack(rows)
+    _, live, now, answered = np.moveaxis(table[..., :4], -1, 0)
     days = table[..., 4:].view(np.float32)
-    return Record(
-        state.replace(problem=problem), np.array(clock), table[..., 2], table[..., 3], table[..., 1] > 0, days
-    )
+    return Record(state.replace(problem=problem), np.array(clock), now, answered, live > 0, days)

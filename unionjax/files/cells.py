@@ -78,7 +78,7 @@ def items(text: str, also: str = "") -> list[str]:
     return [item for part in re.split(f"[;\uff1b\n{also}]", text) if (item := part.strip())]
 
 
-def counted(item: str) -> tuple[str, int]:
+def name_and_count(item: str) -> tuple[str, int]:
     """`projector:3` or, for one, `projector`."""
     match = re.fullmatch(r"(.*?)\s*[:\uff1a]\s*([^:]*)", item)
     return (match[1], whole_number(match[2])) if match else (item, 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from unionjax.errors import InputError
-from unionjax.files.cells import counted, did_you_mean, fold, items, tally
+from unionjax.files.cells import did_you_mean, fold, items, name_and_count, tally
 from unionjax.problem.spec import Counts
 
 _HINT_BUDGET = 300_000
@@ -49,7 +49,7 @@ class Names:
         return tuple(dict.fromkeys(name for name, _ in self._resolve((item, 1) for item in self._split(text))))
 
     def counts(self, text: str) -> Counts:
-        return tally(self._resolve(map(counted, self._split(text))))
+        return tally(self._resolve(map(name_and_count, self._split(text))))
 
     def _split(self, text: str) -> list[str]:
         """A comma separates too, except inside a known name."""
