@@ -24,6 +24,8 @@ from unionjax.cli.eval import markdown
 Figures = dict[str, float]
 PEERS = {"jumanji": "jumanji", "maskable_ppo": "sb3_contrib"}
 GPU_TESTS = ("tests/networks", "tests/env/test_reference.py", "tests/agents/test_learning.py")
+BLOCKS = {"jumanji": (16, 64, 256, 4096), "environment": (64, 4096)}
+"""How many episodes a device runs at a time. Each side is credited with its best."""
 DETAILS: dict[str, Figures] = {}
 
 
@@ -63,7 +65,7 @@ def arithmetic() -> list[str]:
 
 
 def environment() -> list[str]:
-    ours, peer = measure("environment")["per_second"], measure("jumanji")["per_second"]
+    peer, ours = (max(measure(name, block)["per_second"] for block in blocks) for name, blocks in BLOCKS.items())
     return [
         "Environment, 4,096 episodes",
         f"{ours:,.0f} steps/s",
@@ -132,7 +134,7 @@ def main(options: Options) -> None:
         if not measure("matrix_product")["on_gpu"]:
             sys.exit('JAX sees no GPU. Install its support with: pip install -e ".[cuda12]"')
         subprocess.run([sys.executable, "-m", "pytest", "-q", *GPU_TESTS], check=True)
-        for workload in (("environment",), ("training", 1), ("training", 4)):
+        for workload in (("environment", 4096), ("training", 1), ("training", 4)):
             measure(*workload)
     else:
         rows = []

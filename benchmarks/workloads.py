@@ -6,6 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -44,66 +45,52 @@ def matrix_product() -> Figures:
     return max(rate(1024), rate(2048), key=lambda figures: figures["per_second"])
 
 
-def _simulate(reset: Callable[[Array], Any], step: Callable[[Array, Any, Any], Any], steps: int) -> Figures:
-    """Both environments go through here, with random legal actions. The observation is carried, so all of it is made.
+def _simulate(reset: Callable[[Array], Any], step: Callable[[Any, Any], Any], block: int) -> Figures:
+    """Both environments go through here, for 200 steps at a time. The observation is carried, so all of it is made.
 
-    A CPU takes the episodes a block at a time, which keeps them in its cache.
+    Each takes the first legal action, which costs next to nothing to choose. A device runs `block` episodes at a
+    time, since on a CPU a smaller working set can be faster.
     """
     device.prepare(cpu_devices=device.cores())
     mesh, spread = jax.sharding.Mesh(jax.devices(), "episodes"), PartitionSpec("episodes")
-    block = 64 if jax.default_backend() == "cpu" else EPISODES // jax.device_count()
+    block = min(block, EPISODES // jax.device_count())
 
     def on_blocks(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        return jax.shard_map(
-            lambda blocks: jax.lax.map(function, blocks), mesh=mesh, in_specs=spread, out_specs=spread, check_vma=False
-        )
-
-    def one(carry: tuple[Array, Any, Any], _: None) -> tuple[tuple[Array, Any, Any], Array]:
-        key, action_key = jax.random.split(carry[0])
-        observation, state, counts = step(action_key, *carry[1:])
-        return (key, observation, state), counts
+        each = partial(jax.lax.map, function)
+        return jax.shard_map(each, mesh=mesh, in_specs=spread, out_specs=spread, check_vma=False)
 
     keys = jax.random.split(jax.random.key(7), (EPISODES // block, block))
-    carry = jax.jit(on_blocks(jax.vmap(lambda key: (key, *reset(key)))))(keys)
-    run = on_blocks(lambda carry: jax.lax.scan(jax.vmap(one), carry, length=steps))
-    return timed(run, carry, lambda counts: int(counts.sum()))[0]
+    run = on_blocks(lambda carry: jax.lax.scan(lambda carry, _: jax.vmap(step)(*carry), carry, length=200))
+    return timed(run, jax.jit(on_blocks(jax.vmap(reset)))(keys), lambda counts: int(counts.sum()), repeats=2)[0]
 
 
-def _any_legal(key: Array, mask: Array) -> Array:
-    """One random number for each choice, so that drawing them costs neither environment much."""
-    draw = jax.random.uniform(key, (*mask.shape[:-1], 1)) * mask.sum(-1, keepdims=True)
-    return (jnp.cumsum(mask, -1) <= draw).sum(-1)
-
-
-def environment() -> Figures:
+def environment(block: int) -> Figures:
     """Decisions. Idle steps take time and are not counted."""
     from unionjax import env
-
-    def step(key: Array, observation: Any, state: Any) -> tuple[Any, Any, Array]:
-        return *env.step(key, state, _any_legal(key, observation.action_mask), params())[:2], observation.live
 
     def params() -> env.Params:
         with jax.ensure_compile_time_eval():
             return env.make_params()
 
-    return _simulate(lambda key: env.reset(key, params()), step, 200)
+    def step(observation: Any, state: Any) -> tuple[Any, Array]:
+        return env.step(jax.random.key(0), state, observation.action_mask.argmax(), params())[:2], observation.live
+
+    return _simulate(lambda key: env.reset(key, params()), step, block)
 
 
-def jumanji() -> Figures:
+def jumanji(block: int) -> Figures:
     """Every step counts, also those after an episode has ended."""
     import jumanji
 
     job_shop = jumanji.make("JobShop-v0")
 
-    def reset(key: Array) -> tuple[Any, Any]:
-        state, timestep = job_shop.reset(jax.random.key_data(key))
+    def seen(state: Any, timestep: Any) -> tuple[Any, Any]:
         return timestep.observation, state
 
-    def step(key: Array, observation: Any, state: Any) -> tuple[Any, Any, Array]:
-        state, timestep = job_shop.step(state, _any_legal(key, observation.action_mask))
-        return timestep.observation, state, jnp.bool_(True)
+    def step(observation: Any, state: Any) -> tuple[Any, Array]:
+        return seen(*job_shop.step(state, observation.action_mask.argmax(-1))), jnp.bool_(True)
 
-    return _simulate(reset, step, 200)
+    return _simulate(lambda key: seen(*job_shop.reset(jax.random.key_data(key))), step, block)
 
 
 def training(epochs: int) -> Figures:
