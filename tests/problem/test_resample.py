@@ -81,6 +81,17 @@ def test_closures_move_with_the_activities(episodes):
     assert seen == {True, False}
 
 
+@pytest.mark.parametrize("last_day", range(26, 36))
+def test_the_last_days_of_a_log_are_trained_on(last_day):
+    log = ProblemSpec((Resource("room", "venue"),), (on(0, "first"), on(last_day, "last")))
+    assert {0, 1} <= set(np.ravel(make_resampler(log).rows).tolist())
+
+
+def test_a_stock_too_large_to_simulate_is_refused_by_name():
+    with pytest.raises(InputError, match="chairs has a quantity of 100,000"):
+        make_resampler(ProblemSpec((Resource("chairs", "equipment", quantity=100_000),), (on(0, "fair"),)))
+
+
 def test_an_empty_log_is_refused():
     with pytest.raises(InputError, match="no activities"):
         make_resampler(ProblemSpec((), ()))

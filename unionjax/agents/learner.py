@@ -81,8 +81,7 @@ class Learner:
 
     def encode(self, variables: Variables, rollout: Rollout) -> tuple[Array, Array]:
         """The encodings and scores that these weights give to each step."""
-        for_each = jax.vmap(lambda *inputs: self.network.bind(variables).sequence(*inputs))
-        return for_each(rollout.recall, rollout.situation.observation)
+        return self.network.bind(variables).sequence(rollout.recall, rollout.situation.observation)
 
     def estimates(self, outcome: Outcome, values: Array, continues: Array, last_values: Array) -> tuple[Array, Array]:
         """Advantages [episodes, steps, days]: at the λ for actions, and at that for the critic's targets."""

@@ -133,11 +133,14 @@ def _timing(state: State, observation: Observation) -> list[Array]:
 
 def _usable_hours(groups: Array, free: Array, least_hours: np.ndarray, grid: Grid) -> Array:
     """[lengths, groups, D] the hours in gaps of at least each length, summed over each group [groups, rows]."""
-    lengths = np.ceil(least_hours / grid.slot_hours).astype(np.int32)
-    starts = bits.free_starts(free[:, None], lengths, grid.linked)
-    gaps = starts & ~bits.delay(starts, 1, grid.linked)
-    slots = bits.count(by_day(starts, grid)) + (lengths[:, None] - 1) * bits.count(by_day(gaps, grid))
-    return jnp.tensordot(groups, slots * grid.slot_hours, 1).swapaxes(0, 1)
+
+    def slots(length: int) -> Array:
+        starts = bits.free_starts(free, length, grid.linked)
+        gaps = starts & ~bits.delay(starts, 1, grid.linked)
+        return bits.count(by_day(starts, grid)) + (length - 1) * bits.count(by_day(gaps, grid))
+
+    lengths = np.ceil(least_hours / grid.slot_hours).astype(int).tolist()
+    return jnp.stack([groups @ (slots(length) * grid.slot_hours) for length in lengths])
 
 
 def _at_least_size(state: State, venue: Array) -> Array:

@@ -1,6 +1,7 @@
 """Proximal policy optimisation."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import distrax
@@ -66,7 +67,7 @@ class PPO(Learner):
             model, minibatch = carry.model, self.minibatch(batch, order[carry.done])
             gradients, report = gradients_of(lambda variables: self.loss(variables, minibatch), model.variables)
             too_far = report["kl"] > self.settings.max_kl
-            model = jax.lax.cond(too_far, lambda: model, lambda: self.descend(model, gradients))
+            model = jax.tree.map(partial(jnp.where, too_far), model, self.descend(model, gradients))
             return _Carry(model, carry.done + 1, jax.tree.map(jnp.add, carry.sums, report), too_far)
 
         start = _Carry(model, jnp.int32(0), dict.fromkeys(_REPORTED, jnp.float32(0)), jnp.bool_(False))

@@ -132,8 +132,8 @@ def run(options: Options) -> int:
         sample = f"{episodes} episodes of seed {options.seed}: mean ± 95% interval" if episodes > 1 else "1 episode"
         print(f"\n{case.scenario}, density {case.density}, {sample}")
         _print_tables(evaluations)
-    if options.json:
-        write_files({options.json: json.dumps(results, indent=1).encode()})
+        if options.json:  # after each case, so that Ctrl-C keeps those that are finished
+            write_files({options.json: json.dumps(results, indent=1).encode()})
     return 0
 
 

@@ -42,4 +42,9 @@ class Encoder(nn.Module):
 
 
 def dense(features: int, dtype: Any, name: str | None = None) -> nn.Dense:
-    return nn.Dense(features, dtype=dtype, kernel_init=nn.initializers.xavier_uniform(), name=name)
+    return nn.Dense(features, dtype=dtype, kernel_init=nn.initializers.xavier_uniform(), dot_general=by_rows, name=name)
+
+
+def by_rows(inputs: Array, kernel: Array, *_: Any, **__: Any) -> Array:
+    """`inputs @ kernel` as a product of two matrices. With more axes, XLA copies the cotangent to transpose it."""
+    return (inputs.reshape(-1, len(kernel)) @ kernel).reshape(*inputs.shape[:-1], -1)

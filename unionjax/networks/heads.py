@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from unionjax.env import Observation
-from unionjax.networks.encoder import dense
+from unionjax.networks.encoder import by_rows, dense
 
 HEAD_WIDTHS = (256, 128)
 SCORER_WIDTH = 64
@@ -17,7 +17,7 @@ POSTPONED_COST = 0.5
 
 def _read_out(name: str | None = None) -> nn.Dense:
     """One float32 number, which starts at zero."""
-    return nn.Dense(1, kernel_init=nn.initializers.zeros, name=name)
+    return nn.Dense(1, kernel_init=nn.initializers.zeros, dot_general=by_rows, name=name)
 
 
 def _head(encoding: Array, dtype: Any) -> Array:

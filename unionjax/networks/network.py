@@ -59,12 +59,18 @@ class Network(nn.Module):
         return Recall(memory, encoding), self._scores(encoding, observation)
 
     def sequence(self, recall: Recall, observations: Observation) -> tuple[Array, Array]:
-        """The encodings and scores [T, ...] that `step` would give."""
+        """The encodings and scores [..., T, ...] that `step` would give, for one episode or a batch of them."""
         observations = compact(observations)
+        encode = Network._encode
+        for _ in observations.live.shape[:-1]:
+            encode = nn.vmap(encode, variable_axes={"params": None}, split_rngs={"params": False})
+        encodings = encode(self, recall, observations)
+        return encodings, self._scores(encodings, observations)
+
+    def _encode(self, recall: Recall, observations: Observation) -> Array:
         live_first = jnp.argsort(~observations.live, stable=True)
         encodings = self.encoder.sequence(recall.memory, jax.tree.map(lambda x: x[live_first], observations))
-        encodings = jnp.concatenate([recall.encoding[None], encodings])[jnp.cumsum(observations.live)]
-        return encodings, self._scores(encodings, observations)
+        return jnp.concatenate([recall.encoding[None], encodings])[jnp.cumsum(observations.live)]
 
     def values(self, encoding: Array, outlook: Array) -> Array:
         return self.critic(encoding, outlook)

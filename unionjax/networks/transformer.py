@@ -68,7 +68,7 @@ def _attend(queries: Array, keys: Array, values: Array, bias: Array) -> tuple[Ar
 def _attend_backward(saved: tuple[Array, ...], to_read: Array) -> tuple[Array, ...]:
     queries, keys, values, weights, read = saved
     to_logits = weights * (to_read @ values.mT - (to_read * read).sum(-1, keepdims=True))
-    return to_logits @ keys, to_logits.mT @ queries, weights.mT @ to_read, to_logits.astype(jnp.float32)
+    return to_logits @ keys, (queries.mT @ to_logits).mT, (to_read.mT @ weights).mT, to_logits.astype(jnp.float32)
 
 
 attend.defvjp(_attend, _attend_backward)

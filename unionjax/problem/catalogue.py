@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from unionjax.errors import InputError
 from unionjax.problem import bits, spec
 from unionjax.problem.arrays import Pool, Resources
 from unionjax.problem.axis import Axis
 from unionjax.problem.spec import ProblemSpec
 from unionjax.problem.table import Table, on_device
 
+MOST_ITEMS = 1000
 Share = tuple[str, int, int]
 """A resource, and the half-open range of its units that a need may choose from."""
 
@@ -21,6 +23,12 @@ class Catalogue:
     """Numbers a problem's resources, units and pools. Ask for every pool before calling `resources`."""
 
     def __init__(self, problem: ProblemSpec) -> None:
+        for resource in problem.resources:
+            if resource.quantity > MOST_ITEMS:
+                raise InputError(
+                    f"{resource.id} has a quantity of {resource.quantity:,}, but the simulator keeps a row for each "
+                    f"item and takes up to {MOST_ITEMS:,}. Count it in bundles, or use `unionjax plan`"
+                )
         self.problem = problem
         self.venues = [venue.id for venue in problem.venues]
         if not self.venues or any(activity.venue is None for activity in problem.activities):

@@ -100,10 +100,14 @@ def make_resampler(spec: ProblemSpec) -> Resampler:
     days = min(7 * WEEKS, last_frame + 1)
     spans = {
         day: np.flatnonzero((day <= activities.frame) & (activities.frame < day + days))
-        for day in range(0, last_frame - days + 2, 7)
+        for day in range(0, last_frame - days + 8, 7)
     }
     spans = {day: rows for day, rows in spans.items() if len(rows)}
     width = max(map(len, spans.values()))
+
+    def extended(closed: Array) -> Array:
+        """The last episode begins on a Monday too, so it may run past the log."""
+        return jnp.pad(closed, ((0, 0), (0, 6 * log.grid.day_words)), constant_values=bits.ALL)
 
     links = np.column_stack([activities.earlier, activities.previous])
     row, column = np.nonzero(links >= 0)
@@ -111,7 +115,7 @@ def make_resampler(spec: ProblemSpec) -> Resampler:
     _, group = csgraph.connected_components(graph)
     dated = [spec.activity[name].requested is not None for name in legend.activities]
     return Resampler(
-        log=log,
+        log=log.replace(closed_venues=extended(log.closed_venues), closed_units=extended(log.closed_units)),
         days=days,
         first_days=jnp.asarray(list(spans)),
         rows=jnp.asarray([np.pad(rows, (0, width - len(rows)), constant_values=bits.FAR) for rows in spans.values()]),
