@@ -129,7 +129,6 @@ def _useful_flops(trainer: Any, state: Any) -> float:
 
 def stepped_episode(scale: int) -> Figures:
     """Decisions of the shipped Transformer in single episodes, as eval.py times them."""
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
     from unionjax import evaluate
     from unionjax.env import Organisation, make_params
 
@@ -163,19 +162,22 @@ def compiled_episode(scale: int) -> Figures:
 
 
 def history(length: int) -> Figures:
-    """Steps through the Transformer's gradient, in one sequence of this length."""
-    from unionjax import env
+    """Steps through the Transformer's gradient: 1,280 at a time, in sequences of this length."""
+    from unionjax.env.observation import blank_observation
     from unionjax.networks.transformer import Transformer
 
-    shapes, encoder = jax.eval_shape(env.reset, jax.random.key(0), env.make_params())[0], Transformer()
-    observations = jax.tree.map(lambda x: jnp.zeros((length, *x.shape), x.dtype), shapes)
-    inputs = (
-        encoder.initial_memory(),
-        observations.replace(token=jax.random.normal(jax.random.key(7), observations.token.shape)),
+    encoder, key, sequences = Transformer(), jax.random.key(7), 1280 // length
+    seen = jax.tree.map(lambda x: jnp.zeros((length, *x.shape), x.dtype), blank_observation())
+    one = encoder.initial_memory(), seen.replace(token=jax.random.normal(key, seen.token.shape))
+    variables, batch = (
+        encoder.init(key, *one, method="sequence"),
+        jax.tree.map(lambda x: jnp.stack([x] * sequences), one),
     )
-    variables = encoder.init(jax.random.key(7), *inputs, method="sequence")
-    gradient = jax.grad(lambda variables, inputs: encoder.apply(variables, *inputs, method="sequence")[:, 0].sum())
-    return timed(lambda carry: (carry, gradient(*carry)), (variables, inputs), lambda _: length, repeats=15)[0]
+
+    def loss(variables: Any, batch: Any) -> Array:
+        return jax.vmap(lambda inputs: encoder.bind(variables).sequence(*inputs))(batch)[..., 0].sum()
+
+    return timed(lambda carry: (carry, jax.grad(loss)(*carry)), (variables, batch), lambda _: 1280, repeats=15)[0]
 
 
 def maskable_ppo() -> Figures:

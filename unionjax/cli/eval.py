@@ -78,12 +78,10 @@ class Options:
 
 
 def run(options: Options) -> int:
-    import jax
     from rich.console import Console
 
     from unionjax.cli import device
 
-    jax.config.update("jax_cpu_enable_async_dispatch", False)  # each step is waited for anyway
     device.prepare()
     from unionjax.evaluation.cases import generated_case, stored_case
     from unionjax.evaluation.compare import check_episodes, evaluate

@@ -55,9 +55,12 @@ def _wake(agent: Agent, key: Array) -> tuple[Array, Any]:
 @partial(jax.jit, donate_argnums=1)
 @partial(jax.vmap, in_axes=(None, 0, 0))
 def _act(agent: Agent, mind: tuple[Array, Any], observation: Observation) -> tuple[Any, Array, Array]:
-    key, action_key = jax.random.split(jax.random.wrap_key_data(mind[0]))
-    memory, action, probabilities = agent.act(action_key, mind[1], observation)
-    return (jax.random.key_data(key), memory), action.astype(jnp.int32), probabilities.astype(jnp.float32)
+    """The key is hashed from a counter, so that an agent that draws nothing pays for no hashing."""
+    counter, memory = mind
+    memory, action, probabilities = agent.act(
+        jax.random.fold_in(jax.random.wrap_key_data(counter), 0), memory, observation
+    )
+    return (counter + 1, memory), action.astype(jnp.int32), probabilities.astype(jnp.float32)
 
 
 @partial(jax.jit, donate_argnums=1, static_argnums=4)

@@ -47,8 +47,11 @@ class Table(struct.PyTreeNode, Generic[Record]):
     def unpack(self, cells: Array) -> Record:
         leaves, offset = [], 0
         for shape, dtype in self.fields:
-            column = cells[..., offset : offset + math.prod(shape)].reshape(cells.shape[:-1] + shape)
-            leaves.append(column != 0 if dtype == np.bool_ else lax.bitcast_convert_type(column, dtype))
+            column = lax.slice_in_dim(cells, offset, offset + math.prod(shape), axis=cells.ndim - 1)
+            column = lax.reshape(column, cells.shape[:-1] + shape)
+            if dtype != np.int32:
+                column = column != 0 if dtype == np.bool_ else lax.bitcast_convert_type(column, dtype)
+            leaves.append(column)
             offset += math.prod(shape)
         return jax.tree.unflatten(self.structure, leaves)
 
