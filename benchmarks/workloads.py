@@ -129,6 +129,7 @@ def _useful_flops(trainer: Any, state: Any) -> float:
 
 def stepped_episode(scale: int) -> Figures:
     """Decisions of the shipped Transformer in single episodes, as eval.py times them."""
+    device.prepare(waits=True)
     from unionjax import evaluate
     from unionjax.env import Organisation, make_params
 

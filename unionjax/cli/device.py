@@ -9,8 +9,12 @@ import jax
 import platformdirs
 
 
-def prepare(cpu_devices: int = 1) -> None:
-    """Keep compiled programs between runs. Several CPU devices use the cores better than XLA's own threads do."""
+def prepare(cpu_devices: int = 1, waits: bool = False) -> None:
+    """Keep compiled programs between runs. Several CPU devices use the cores better than XLA's own threads do.
+
+    A command that `waits` for each small step gains nothing from handing it to another thread.
+    """
+    jax.config.update("jax_cpu_enable_async_dispatch", not waits)
     for name in ("absl", "asyncio", "concurrent.futures"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # orbax logs a traceback for each array, and then raises
     if not jax.config.values["jax_compilation_cache_dir"]:

@@ -82,7 +82,7 @@ def run(options: Options) -> int:
 
     from unionjax.cli import device
 
-    device.prepare()
+    device.prepare(waits=True)
     from unionjax.evaluation.cases import generated_case, stored_case
     from unionjax.evaluation.compare import check_episodes, evaluate
     from unionjax.files.atomic import write_files
