@@ -87,8 +87,18 @@ def collect(
         state, situation, outcome = task.step(actor.state, action)
         return Actors(state, situation, recall), (actor.situation, scores, values, action, outcome, situation.running)
 
-    step_keys = jax.vmap(lambda key: jax.random.split(key, steps), out_axes=1)(keys)
-    after, record = jax.lax.scan(jax.vmap(act), actors, step_keys)
+    act_all, step_keys = jax.jit(jax.vmap(act)), jax.vmap(lambda key: jax.random.split(key, steps), out_axes=1)(keys)
+
+    def record_step(step: Array, carry: tuple[Actors, Any]) -> tuple[Actors, Any]:
+        """Written straight into [episodes, steps, ...]. A scan would stack the other way, and need it all twice."""
+        actors, row = act_all(carry[0], step_keys[step])
+        return actors, jax.tree.map(
+            lambda old, new: jax.lax.dynamic_update_index_in_dim(old, new, step, 1), carry[1], row
+        )
+
+    shapes = act_all.eval_shape(actors, step_keys[0])[1]
+    blank = jax.tree.map(lambda x: jnp.zeros((len(keys), steps, *x.shape[1:]), x.dtype), shapes)
+    after, record = jax.lax.fori_loop(0, steps, record_step, (actors, blank))
+    situation, scores, values, action, outcome, continues = record
     last_values = jax.vmap(judge)(after.recall, after.situation)[2]
-    situation, scores, values, action, outcome, continues = jax.tree.map(lambda x: x.swapaxes(0, 1), record)
     return after, Rollout(actors.recall, situation, scores, values, action, outcome, continues, last_values)
