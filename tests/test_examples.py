@@ -53,6 +53,11 @@ def test_the_manuals_snippets(losses, monkeypatch, tmp_path):
     assert [0 <= loss < 1.5 for loss in losses()] == [True, True]
 
 
+def test_the_snippet_on_evaluation(losses):
+    exec(snippets("docs/evaluation.md").replace("=1000", f"={DENSITY}"), {})
+    assert [0 <= loss < 0.5 for loss in losses()] == [True]
+
+
 def test_the_manual_describes_every_option():
     names = [field.name.replace("_", "-") for record in (Config, Settings) for field in fields(record)]
     missing = [name for name in names if not re.search(f"`--(no-)?{name}`", page(MANUAL))]
