@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 from tests.evaluation.small import DENSITY
 from unionjax.agents import checkpoint, registry
 from unionjax.agents.config import Config, Run
+from unionjax.agents.registry import SHIPPED
 from unionjax.cli import main
 from unionjax.files.problem import read_problem
 from unionjax.files.schedule import read_schedule
@@ -124,3 +126,11 @@ def test_a_damaged_checkpoint_gets_one_line_from_the_whole_process(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert "is damaged" in done.stderr
+
+
+def test_weights_cut_short_get_one_line_even_from_reads_that_fail_late(tmp_path):
+    folder = shutil.copytree(SHIPPED / "transformer-ppo", tmp_path / "run")
+    os.truncate(max(folder.rglob("*"), key=lambda path: path.stat().st_size), 1000)
+    ended = subprocess.run([sys.executable, "-m", "unionjax", "eval", "--checkpoint", folder], capture_output=True)
+    assert ended.returncode == 2
+    assert [b"is damaged" in line for line in ended.stderr.splitlines()] == [True]

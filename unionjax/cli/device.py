@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import sys
 from contextlib import suppress
 
 import jax
@@ -15,8 +16,7 @@ def prepare(cpu_devices: int = 1, waits: bool = False) -> None:
     A command that `waits` for each small step gains nothing from handing it to another thread.
     """
     jax.config.update("jax_cpu_enable_async_dispatch", not waits)
-    for name in ("absl", "asyncio", "concurrent.futures"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # orbax logs a traceback for each array, and then raises
+    _quiet_orbax()
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("unionjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
@@ -26,6 +26,21 @@ def prepare(cpu_devices: int = 1, waits: bool = False) -> None:
             jax.config.update("jax_num_cpu_devices", cpu_devices)
         if cpu_devices == cores():  # no core is left over for splitting one operation between threads
             os.environ.setdefault("PJRT_NPROC", "1")
+
+
+def _quiet_orbax() -> None:
+    """When a checkpoint fails, orbax raises once. But it also logs a traceback for each array, and the reads or writes
+    that are still under way end later on an event loop that it has closed.
+    """
+    for name in ("absl", "asyncio", "concurrent.futures"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    report = sys.unraisablehook
+
+    def report_others(event: "sys.UnraisableHookArgs") -> None:
+        if str(event.exc_value) != "Event loop is closed":
+            report(event)
+
+    sys.unraisablehook = report_others
 
 
 def describe() -> str:
