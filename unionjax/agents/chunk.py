@@ -62,7 +62,7 @@ def _advice(trainer: Trainer, needed: int, available: float) -> str:
     """Memory is not in proportion to the episodes, so a size is compiled before it is named. The cache keeps that."""
     config, devices, episodes = trainer.config, list(trainer.mesh.devices), trainer.local_envs
     assert config.minibatch
-    one_each = len(devices) * config.rollout
+    one_each = len(devices) * config.rollout_steps
     while episodes > 1:
         episodes = _power_of_two(_HEADROOM * episodes * available / needed)
         minibatch = min(_power_of_two(config.minibatch / one_each), episodes) * one_each

@@ -53,8 +53,8 @@ class Config:
     density: int = 1000
     variety: bool = True
     """Vary the density and the organisation, and let some episodes be known from the start."""
-    rollout: int = 128
-    """Steps of each episode between updates."""
+    rollout: int | None = None
+    """Steps of each episode between updates. Default: 128, or 64 for more than 2048 episodes."""
     minibatch: int | None = None
     """Steps in one gradient step; a multiple of the rollout. Default: 8 rollouts on a CPU, 128 on a GPU."""
     epochs: int = 1
@@ -75,6 +75,11 @@ class Config:
             most = 1 if name in _SHARES else math.inf
             if isinstance(value, int | float) and not 0 <= value <= most:
                 raise InputError(f"{name.replace('_', '-')} must be from 0 to {most}, not {value}")
+
+    @property
+    def rollout_steps(self) -> int:
+        """With thousands of episodes, shorter rollouts halve what is stored and double the updates."""
+        return self.rollout or (64 if (self.num_envs or 0) > 2048 else 128)
 
 
 PAPER = Config(
@@ -136,12 +141,13 @@ def stored_run(folder: Path) -> Run:
 def settle(config: Config, on_cpu: bool, devices: int) -> Config:
     """Fill in the defaults for these devices, and check that the sizes divide."""
     num_envs = config.num_envs or (64 if on_cpu else 4096)
+    config = replace(config, num_envs=num_envs)
     if num_envs % devices:
         next_size = -(-num_envs // devices) * devices
         raise InputError(f"{num_envs} episodes do not divide over {devices} devices; use --num-envs {next_size}")
     fitting = [size for size in range(devices, num_envs + 1, devices) if num_envs % size == 0]
-    wanted = config.minibatch / config.rollout if config.minibatch else 8 if on_cpu else 128
-    minibatch = min(fitting, key=lambda size: max(size / wanted, wanted / size)) * config.rollout
+    wanted = config.minibatch / config.rollout_steps if config.minibatch else 8 if on_cpu else 128
+    minibatch = min(fitting, key=lambda size: max(size / wanted, wanted / size)) * config.rollout_steps
     if config.minibatch not in (None, minibatch):
         raise InputError(
             f"a minibatch must be whole rollouts, and divide over {num_envs} episodes and {devices} devices; "
@@ -149,7 +155,7 @@ def settle(config: Config, on_cpu: bool, devices: int) -> Config:
         )
     return replace(
         config,
-        num_envs=num_envs,
+        rollout=config.rollout_steps,
         total_steps=config.total_steps or (8_000_000 if on_cpu else 200_000_000),
         minibatch=minibatch,
         precision=config.precision or ("float32" if on_cpu else "bfloat16"),

@@ -62,7 +62,7 @@ class Learner:
     @property
     def minibatches(self) -> int:
         assert self.config.num_envs and self.config.minibatch
-        return self.config.num_envs * self.config.rollout // self.config.minibatch
+        return self.config.num_envs * self.config.rollout_steps // self.config.minibatch
 
     @property
     def optimiser(self) -> optax.GradientTransformation:

@@ -62,7 +62,7 @@ class Trainer:
         assert config.num_envs and config.total_steps
         self.config, self.total_steps, self.local_envs = config, config.total_steps, config.num_envs // len(devices)
         self.task: Task = task or Scheduling(training_params(config), config.day_critic)
-        self.chunk_steps = max(config.num_envs * config.rollout, -(-config.total_steps // CHUNKS))
+        self.chunk_steps = max(config.num_envs * config.rollout_steps, -(-config.total_steps // CHUNKS))
         self.mesh = Mesh(devices, EPISODES)
         self.shardings = jax.tree.map(partial(NamedSharding, self.mesh), _SPREAD)
 
@@ -114,7 +114,7 @@ class Trainer:
         variables = variables or dict(self.network.init(init_key, situation.observation, situation.outlook))
         keys = jax.random.split(key, self.local_envs)
         rollout = partial(
-            collect, self.task, self.network, variables, learner.choose, actors, keys, self.config.rollout
+            collect, self.task, self.network, variables, learner.choose, actors, keys, self.config.rollout_steps
         )
         return TrainState(
             progress,
@@ -136,7 +136,13 @@ class Trainer:
         cut_short = episode * STAGGER // (self.local_envs * self.mesh.size) == progress.updates
         actors, sums = restart(self.task, state.actors, restart_keys, cut_short, first=progress.updates == 0)
         actors, rollout = collect(
-            self.task, self.network, state.model.variables, learner.choose, actors, rollout_keys, self.config.rollout
+            self.task,
+            self.network,
+            state.model.variables,
+            learner.choose,
+            actors,
+            rollout_keys,
+            self.config.rollout_steps,
         )
         model, replay, report = learner.learn(state.model, state.replay, rollout, learn_key)
 

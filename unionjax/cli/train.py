@@ -132,7 +132,7 @@ def _new_folder(agent: str) -> Path:
 
 def _cpu_devices(config: Config, cores: int) -> int:
     """As many as the sizes divide over. Filling in the defaults changes nothing, so a resumed run has as many."""
-    return math.gcd(cores, _MOST_CPU_DEVICES, config.num_envs or 0, (config.minibatch or 0) // config.rollout)
+    return math.gcd(cores, _MOST_CPU_DEVICES, config.num_envs or 0, (config.minibatch or 0) // config.rollout_steps)
 
 
 @contextmanager
