@@ -87,4 +87,5 @@ def test_a_size_that_will_not_fit_is_refused_before_it_is_allocated_and_one_that
     config = replace(CONFIG, num_envs=3_000_000, minibatch=256)
     with pytest.raises(InputError, match=r"3000000 episodes need .* GB on each device, which has 0.008 GB") as refusal:
         next(train_in(tmp_path, config))
+    assert advised(refusal.value)["rollout"] == config.rollout  # its default would change with the episodes
     assert np.isfinite(next(train_in(tmp_path, replace(config, **advised(refusal.value))))["reward"])

@@ -69,7 +69,7 @@ def _advice(trainer: Trainer, needed: int, available: float) -> str:
         smaller = replace(config, num_envs=episodes * len(devices), minibatch=minibatch)
         needed = _compile(Trainer(smaller, trainer.task, trainer.network.encoder, devices))[1]
         if needed <= available:
-            return f"use --num-envs {smaller.num_envs} --minibatch {minibatch}"
+            return f"use --num-envs {smaller.num_envs} --minibatch {minibatch} --rollout {config.rollout_steps}"
     return "even one on each is too many; lower --rollout or --density"
 
 
