@@ -61,7 +61,8 @@ class Probe(struct.PyTreeNode):
             first=stage == SEE,
         )
         outlook = jnp.concatenate([jnp.tile(facts, (DAYS, 1)), jnp.eye(DAYS)], -1)
-        return Situation(compact(observation), outlook, jnp.arange(DAYS) == (stage == INVEST), stage < DONE)
+        credit = jnp.arange(DAYS) == (stage == INVEST)
+        return Situation(compact(observation), outlook, credit.astype(jnp.float32), credit, stage < DONE)
 
     def report(self, state):
         right = state.right.astype(jnp.float32)
@@ -74,7 +75,7 @@ class OneDayProbe(Probe):
 
     def step(self, state, action):
         state, situation, outcome = super().step(state, action)
-        situation = situation.replace(outlook=jnp.zeros((1, 1)), credit=jnp.ones(1, bool))
+        situation = situation.replace(outlook=jnp.zeros((1, 1)), window=jnp.ones(1), credit=jnp.ones(1, bool))
         return state, situation, outcome.replace(rewards=outcome.rewards.sum()[None])
 
 

@@ -140,14 +140,18 @@ def test_the_stored_checkpoint_of_every_format_still_opens_and_plays(number):
     folder = STORED / str(number)
     assert probe.scores(load_agent(folder, probe.encoder(AGENT)))["loss"] == pytest.approx(probe.PRICE)
 
-    # Today's names with the stored shapes, since a new feature widens some arrays without changing the format.
     saved, arrays = checkpoint.load(folder), ocp.StandardCheckpointHandler().metadata(folder / "training").tree
+    like = state_shapes(probe.trainer(saved.run.config))
+    if number < checkpoint.FORMAT:
+        with pytest.raises(InputError, match="Use the version of unionjax that began it"):
+            checkpoint.load_training(saved, like)
+        return
 
     def as_stored(path, leaf):
+        """Today's names with the stored shapes, since a new feature widens some arrays in the same format."""
         return leaf.update(shape=arrays[jax.tree_util.keystr(path, simple=True, separator=".")].shape)
 
-    like = jax.tree.map_with_path(as_stored, state_shapes(probe.trainer(saved.run.config)))
-    progress = checkpoint.load_training(saved, like).progress
+    progress = checkpoint.load_training(saved, jax.tree.map_with_path(as_stored, like)).progress
     assert (progress.steps, progress.updates) == (saved.steps, saved.updates)
 
 

@@ -173,14 +173,23 @@ class Reference:
         return next((start for start in starts if self.free_venues(schedule, a, start)), None)
 
     def staffed(self, schedule, a, start, venue):
-        """Whoever had the series last time, then the least utilised, then by name."""
+        """Whoever had the series last time, then the most flush, then the least utilised, then by name."""
         work, needs = self.work(schedule), dict(a.needs)
         had_it = self.last_given.get(self.previous(a), {})
         given = Counter({name: count for name, count in needs.items() if name in self.resources})
         holds = self.holds_near(schedule, start, start + a.duration)
+        end = start + a.duration
+        beside = [minute for minute, edge in ((start - self.tick, start), (end, end)) if edge % DAY]
+
+        def flush(name):
+            return sum(self.resources[name].quantity == 1 > self.spare(holds, name, t, t + self.tick) for t in beside)
+
+        def load(name):
+            return Fraction(work[name], self.supply[name] or 1)
+
         for group, spare in self.spare_for_groups(holds, a, start).items():
             items = [name for name, count in spare.items() for _ in range(count)]
-            items.sort(key=lambda name: (name not in had_it, Fraction(work[name], self.supply[name] or 1), name))
+            items.sort(key=lambda name: (name not in had_it, -flush(name), load(name), name))
             given.update(items[: needs[group]])
         return Booking(start, start + a.duration, venue, tuple(sorted(given.items())))
 

@@ -55,3 +55,15 @@ def test_only_a_pin_or_an_urgent_request_evicts(old, new, winner):
 def test_a_started_booking_stays():
     started = meeting("old", hours=2, **TEN | {"preferred": at(1, 9)})
     assert set(schedule_under(first_legal, in_office(started, newcomer(pinned=True, requested=at(1, 9.5))))) == {"old"}
+
+
+def test_gaps_that_could_not_be_staffed_do_not_crowd_out_the_one_that_could():
+    """Every hour of the room is booked, and the clerk is free only during its longest booking."""
+    room = {"venue": ("small",), "day": 1, "between": (8, 18)}
+    short = [
+        meeting(f"short{hour}", preferred=at(1, hour), **room | {"venue": ("small", "foyer")}) for hour in range(8, 16)
+    ]
+    long = meeting("long", hours=2, preferred=at(1, 16), **room | {"venue": ("small", "foyer")})
+    away = meeting("away", hours=8, day=1, between=(8, 16), venue=None, needs=(("clerk1", 1),))
+    new = meeting("new", needs=(("clerk1", 1),), requested=at(0, 12), **room)
+    assert schedule_under(first_legal, in_office(*short, long, away, new))["new"].start >= at(1, 16)

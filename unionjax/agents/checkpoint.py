@@ -23,7 +23,7 @@ from unionjax.env.observation import FEATURE_NAMES
 from unionjax.errors import InputError
 from unionjax.networks.network import Variables
 
-FORMAT = 1
+FORMAT = 2
 KEPT = 2
 
 
@@ -96,6 +96,8 @@ def load(folder: Path) -> Checkpoint:
             name: _for_today(name, np.asarray(array, np.float32), manifest["features"])
             for name, array in weights.items()
         }
+        if manifest["format"] < 2:
+            weights = _without_prices(weights) | weights
         counts = manifest["steps"], manifest["updates"], manifest["devices"]
         return Checkpoint(path, Run.from_json(manifest), *counts, unflatten_dict(weights, sep="."))
 
@@ -138,6 +140,12 @@ def _by_path(tree: Any) -> dict[str, Any]:
 def _digest(weights: dict[str, np.ndarray]) -> str:
     content = b"".join(name.encode() + np.asarray(weights[name]).tobytes() for name in sorted(weights))
     return hashlib.sha256(content).hexdigest()
+
+
+def _without_prices(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Format 1 has no layer of prices in its scorer. One of zeros changes no score."""
+    kernel = np.zeros_like(weights["params.policy.scorer.Dense_0.kernel"])
+    return {"params.policy.scorer.prices.kernel": kernel, "params.policy.scorer.prices.bias": kernel[0]}
 
 
 def _for_today(name: str, array: np.ndarray, stored: dict[str, list[str]]) -> np.ndarray:

@@ -18,7 +18,7 @@ class Settings:
     """As a share of the first. It falls in a straight line."""
     critic_learning_rate: float = 3e-3
     gamma: float = 1.0
-    gae_lambda: float = 0.6
+    gae_lambda: float = 0.2
     """For advantages."""
     value_lambda: float = 0.99
     """For the critic's targets."""
@@ -26,13 +26,13 @@ class Settings:
     """Adaptive λ: it is divided by 1 + this at each closure and knock-out."""
     clip: float = 0.2
     value_clip: float = 2.0
-    entropy: float = 0.04
+    entropy: float = 0.06
     """The weight of the bonus. It falls with the learning rate."""
     max_kl: float = 0.1
     """An update ends once the policy has moved this far."""
     max_grad_norm: float = 0.5
     weight_decay: float = 1e-4
-    epsilon: float = 0.2
+    epsilon: float = 0.05
     """DQN's share of random actions at first. It falls to a tenth of that by half-way."""
     target_rate: float = 0.25
     """How far DQN's target network moves after each update."""
@@ -48,7 +48,7 @@ class Config:
     num_envs: int | None = None
     """Episodes run side by side. Default: 64 on a CPU, 4096 on a GPU."""
     total_steps: int | None = None
-    """Decisions to train on. Default: 8 million on a CPU, 200 million on a GPU."""
+    """Decisions to train on. Default: 5 million on a CPU, 200 million on a GPU."""
     scenario: str = "mixed"
     density: int = 1000
     variety: bool = True
@@ -56,7 +56,7 @@ class Config:
     rollout: int | None = None
     """Steps of each episode between updates. Default: 128, or 64 for more than 2048 episodes."""
     minibatch: int | None = None
-    """Steps in one gradient step; a multiple of the rollout. Default: 8 rollouts on a CPU, 128 on a GPU."""
+    """Steps in one gradient step; a multiple of the rollout. Default: 4 rollouts on a CPU, 128 on a GPU."""
     epochs: int = 1
     day_critic: bool = True
     """A value for each calendar day, from the demand still to come, instead of the study's one value."""
@@ -146,7 +146,7 @@ def settle(config: Config, on_cpu: bool, devices: int) -> Config:
         next_size = -(-num_envs // devices) * devices
         raise InputError(f"{num_envs} episodes do not divide over {devices} devices; use --num-envs {next_size}")
     fitting = [size for size in range(devices, num_envs + 1, devices) if num_envs % size == 0]
-    wanted = config.minibatch / config.rollout_steps if config.minibatch else 8 if on_cpu else 128
+    wanted = config.minibatch / config.rollout_steps if config.minibatch else 4 if on_cpu else 128
     minibatch = min(fitting, key=lambda size: max(size / wanted, wanted / size)) * config.rollout_steps
     if config.minibatch not in (None, minibatch):
         raise InputError(
@@ -156,7 +156,7 @@ def settle(config: Config, on_cpu: bool, devices: int) -> Config:
     return replace(
         config,
         rollout=config.rollout_steps,
-        total_steps=config.total_steps or (8_000_000 if on_cpu else 200_000_000),
+        total_steps=config.total_steps or (5_000_000 if on_cpu else 200_000_000),
         minibatch=minibatch,
         precision=config.precision or ("float32" if on_cpu else "bfloat16"),
     )

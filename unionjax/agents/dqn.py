@@ -1,8 +1,8 @@
 """Double, dueling deep Q-learning from replayed sequences.
 
-Q(s, a) is the critic's value of the days that the action answers for, plus how far the action's score falls short
-of the best. Targets are Peng's λ-returns, since one-step targets would take an update for each step of an episode
-to carry a cost back to its cause.
+Q(s, a) is the critic's value of the days that the action answers for, plus the request's luck, plus how far the
+action's score falls short of the best. Targets are Peng's λ-returns, since one-step targets would take an update for
+each step of an episode to carry a cost back to its cause.
 """
 
 from collections.abc import Callable
@@ -83,7 +83,7 @@ class DQN(Learner):
         outcome, earlier, continues = jax.tree.map(lambda x: x[:, :-1], (outcome, worth, sample.continues))
         near, far = self.estimates(outcome, earlier, continues, worth[:, -1])
         advantage = ((regret[:, :-1] + near) * situation.credit[:, :-1]).sum(-1)
-        action_error = shortfall(scores, sample.action)[:, :-1] - advantage
+        action_error = (self.luck(variables, sample) + shortfall(scores, sample.action))[:, :-1] - advantage
         value_error = values[:, :-1] - (earlier + far)
         report = {
             "action_loss": jnp.sum(shares(situation.observation.live[:, :-1]) * 0.5 * action_error**2),

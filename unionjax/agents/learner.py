@@ -73,7 +73,8 @@ class Learner:
             return optax.chain(optax.clip_by_global_norm(self.settings.max_grad_norm), step)
 
         def labels(variables: Variables) -> Variables:
-            return {"params": {name: "critic" if name == "critic" else "actor" for name in variables["params"]}}
+            critics = ("critic", "baseline")
+            return {"params": {name: "critic" if name in critics else "actor" for name in variables["params"]}}
 
         return optax.partition(
             {"actor": adam(self.settings.learning_rate), "critic": adam(self.settings.critic_learning_rate)}, labels
@@ -82,6 +83,13 @@ class Learner:
     def encode(self, variables: Variables, rollout: Rollout) -> tuple[Array, Array]:
         """The encodings and scores that these weights give to each step."""
         return self.network.bind(variables).sequence(rollout.recall, rollout.situation.observation)
+
+    def luck(self, variables: Variables, rollout: Rollout) -> Array:
+        """[episodes, steps]"""
+        situation = rollout.situation
+        return self.network.bind(variables).luck(
+            rollout.scores, situation.observation, situation.outlook, situation.window
+        )
 
     def estimates(self, outcome: Outcome, values: Array, continues: Array, last_values: Array) -> tuple[Array, Array]:
         """Advantages [episodes, steps, days]: at the λ for actions, and at that for the critic's targets."""

@@ -10,8 +10,8 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from unionjax.env import Observation, State, Weights, reward
-from unionjax.env.features import rooms_in_use
+from unionjax.env import State, Weights, reward
+from unionjax.env.contention import rooms_in_use
 from unionjax.env.offer import FREE_PLACES, PLACES
 from unionjax.problem import bits
 from unionjax.problem.arrays import Activity, Grid, Problem, by_day
@@ -19,10 +19,11 @@ from unionjax.problem.spec import URGENT
 from unionjax.problem.table import settled, take
 
 SIZES = 10  # classes of rooms, by size
-LENGTH_HOURS = np.array([1, 2, 3, 4.5, 6])  # the lengths at which the rooms' gaps and the demand are compared
+LENGTH_HOURS = np.array([1, 2, 3, 4, 6])  # the lengths at which the rooms' gaps and the demand are compared
 PARTS_OF_DAY = 8
 POOLS = 6  # the busiest, which alone are tracked
 POOL_HOURS = np.array([2, 4, 6])  # the lengths at which the pools' gaps are measured
+STAFFED_HOURS, STAFFED_SIZES, STAFFED_UNITS = (1, 4), np.array([0, 6]), np.array([1, 2, 3])
 
 
 class Demand(struct.PyTreeNode):
@@ -81,7 +82,7 @@ def _demand(state: State, activities: Activity, pools: Array, weights: Weights) 
     )
 
 
-def outlook(state: State, observation: Observation, pending: Pending) -> Array:
+def outlook(state: State, pending: Pending) -> Array:
     """[D, features]
 
     Its core is the slack for each length and size: the hours in gaps at least that long, in rooms at least that
@@ -97,15 +98,20 @@ def outlook(state: State, observation: Observation, pending: Pending) -> Array:
     free_by_part = bits.count(by_day(free, grid) & parts).sum(1) * grid.slot_hours
     supply = _usable_hours(sizes, free, LENGTH_HOURS, grid)
     pool_supply = _usable_hours(pending.members, ~state.calendar.units, POOL_HOURS, grid)
+    gaps, ahead = sizes @ _gaps(free, grid), jnp.arange(grid.days) - state.now / grid.day_slots
     strain = demand.by_pool / (demand.by_pool + pool_supply + 1)
     features = [
         (supply - demand.by_size) / (2 * jnp.sqrt(count * count[0] / SIZES)),
+        3 * gaps / jnp.sqrt(count * count[0]) - 2,
         demand.by_size[0] / (4 * count),
         demand.by_size[1:, 0] / (4 * count[0]),
         demand.by_kind / (4 * count[0]),
         2 * (free_by_part - demand.by_part) / count[0],
         *((demand.by_pool * strain**power).sum(1) * power / (2 * count[0]) for power in (1, 3)),
-        *_timing(state, observation),
+        _unstaffed(state, pending, free, sizes / count),
+        _closures_to_come(state),
+        ahead.clip(-1, 2) / 2,
+        jnp.log1p(ahead.clip(0, 30)) / 2,
     ]
     stacked = jnp.concatenate([feature.reshape(-1, grid.days) for feature in features])
     return jnp.clip(stacked / 2, -4, 4).astype(jnp.float16).T
@@ -121,14 +127,38 @@ def credited_days(state: State) -> Array:
     return ((first - 1 <= day) & (day <= last)) | touched.any(0)
 
 
-def _timing(state: State, observation: Observation) -> list[Array]:
-    """[D] each: how far ahead the day is, and what the request now being put will cost it at least."""
-    problem, grid = state.problem, state.problem.grid
-    ahead = jnp.arange(grid.days) - state.now / grid.day_slots
-    head = window_share(problem, problem.activities[state.offer.activity]) * observation.live
-    answers = observation.action_mask & (observation.candidate("later") == 0)
-    cheapest = jnp.min(observation.candidate("cost"), where=answers, initial=8)
-    return [ahead.clip(-1, 2) / 2, jnp.log1p(ahead.clip(0, 30)) / 2, head, head * cheapest]
+def _unstaffed(state: State, pending: Pending, free: Array, means: Array) -> Array:
+    """[hours, units, sizes, D] the starts in free rooms at which a pool lacks that many units for that long.
+
+    Pools count by their share of the demand to come. `means` [SIZES, V] averages over the rooms of each size or more.
+    """
+    grid, pools = state.problem.grid, state.problem.resources.pools[pending.pools]
+    units = bits.where(pools.offered, ~take(state.calendar.units, pools.unit))
+    shares = pending.demand.by_pool / (pending.demand.by_size[0, 0] + 4)
+
+    def lacking(hours: int) -> Array:
+        length = int(np.ceil(hours / grid.slot_hours))
+        unit_starts, room_starts = (settled(bits.free_starts(rows, length, grid.linked)) for rows in (units, free))
+        short = settled(~bits.at_least(unit_starts[None], jnp.asarray(STAFFED_UNITS)[:, None]))
+        by_room = (bits.count(by_day(short[:, :, None] & room_starts, grid)) * shares[:, None]).sum(1)
+        return means[STAFFED_SIZES] @ by_room * grid.slot_hours / 2
+
+    return jnp.stack([lacking(hours) for hours in STAFFED_HOURS])
+
+
+def _closures_to_come(state: State) -> Array:
+    """[3, D] how many are still to be announced: of venues, the same weighted by size, and of people or equipment."""
+    problem = state.problem
+    closures, venues = problem.closures[:], problem.resources.venues
+    to_come = (jnp.arange(len(problem.closures)) >= state.next_closure) & (closures.announced < bits.FAR)
+    of_venue = closures.resource < venues
+    kinds = jnp.stack([of_venue, of_venue * closures.resource / venues, ~of_venue]) * to_come
+    return kinds @ (problem.grid.split(closures.start)[0][:, None] == jnp.arange(problem.grid.days))
+
+
+def _gaps(free: Array, grid: Grid) -> Array:
+    """[rows, D] how many runs of free time begin on each day."""
+    return bits.count(by_day(free & ~bits.delay(free, 1, grid.linked), grid))
 
 
 def _usable_hours(groups: Array, free: Array, least_hours: np.ndarray, grid: Grid) -> Array:
@@ -136,8 +166,7 @@ def _usable_hours(groups: Array, free: Array, least_hours: np.ndarray, grid: Gri
 
     def slots(length: int) -> Array:
         starts = bits.free_starts(free, length, grid.linked)
-        gaps = starts & ~bits.delay(starts, 1, grid.linked)
-        return bits.count(by_day(starts, grid)) + (length - 1) * bits.count(by_day(gaps, grid))
+        return bits.count(by_day(starts, grid)) + (length - 1) * _gaps(starts, grid)
 
     lengths = np.ceil(least_hours / grid.slot_hours).astype(int).tolist()
     return jnp.stack([groups @ (slots(length) * grid.slot_hours) for length in lengths])

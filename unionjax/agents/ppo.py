@@ -15,7 +15,7 @@ from unionjax.agents.learner import Learner, Model, Report, gradients_of, shares
 from unionjax.agents.rollout import Rollout
 from unionjax.networks.network import Variables, logits
 
-_REPORTED = ("objective", "entropy", "kl", "clipped", "value_loss")
+_REPORTED = ("objective", "entropy", "kl", "clipped", "value_loss", "baseline_loss")
 CRITIC_STRIDE = 4
 """The day-wise critic learns from every fourth step, since a step changes few of the days."""
 
@@ -44,7 +44,8 @@ class Batch(struct.PyTreeNode):
     """[episodes, steps, ...] each."""
 
     rollout: Rollout
-    advantage: Array
+    gain: Array  # the sum of the advantages of the days that the action answers for
+    advantage: Array  # that, less the request's luck, and normalised
     lessons: Lessons
 
 
@@ -60,7 +61,7 @@ class PPO(Learner):
         return distrax.Categorical(logits(scores)).sample(seed=key)
 
     def learn(self, model: Model, replay: Any, rollout: Rollout, key: Array) -> tuple[Model, Any, Report]:
-        batch, epoch_keys = self.batch(rollout), jax.random.split(key, self.config.epochs)
+        batch, epoch_keys = self.batch(model.variables, rollout), jax.random.split(key, self.config.epochs)
         order = jax.vmap(lambda key: jax.random.permutation(key, self.minibatches))(epoch_keys).ravel()
 
         def improve(carry: _Carry) -> _Carry:
@@ -90,16 +91,15 @@ class PPO(Learner):
         chosen = index * (stride // self.minibatches) + stride * jnp.arange(episodes * steps // stride)
         return minibatch.replace(lessons=jax.tree.map(lambda x: x[chosen // steps, chosen % steps], batch.lessons))
 
-    def batch(self, rollout: Rollout) -> Batch:
-        """An action's advantage is the sum of those of the days that it answers for."""
+    def batch(self, variables: Variables, rollout: Rollout) -> Batch:
         situation = rollout.situation
         near, far = self.estimates(rollout.outcome, rollout.values, rollout.continues, rollout.last_values)
-        advantage = (near * situation.credit).sum(-1)
-        weight = shares(situation.observation.live)
+        gain, weight = (near * situation.credit).sum(-1), shares(situation.observation.live)
+        advantage = gain - self.luck(variables, rollout)
         advantage -= total(jnp.vdot(advantage, weight))
         advantage /= jnp.sqrt(total(jnp.vdot(advantage**2, weight)) + 1e-8)
         lessons = Lessons(situation.outlook, situation.running, rollout.values, targets=rollout.values + far)
-        return Batch(rollout, advantage, lessons)
+        return Batch(rollout, gain, advantage, lessons)
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Report]:
         rollout, situation, settings = batch.rollout, batch.rollout.situation, self.settings
@@ -111,6 +111,7 @@ class PPO(Learner):
             "entropy": policy.entropy(),
             "kl": old_policy.kl_divergence(policy),
             "clipped": abs(ratio - 1) > settings.clip,
+            "baseline_loss": 0.5 * (self.luck(variables, rollout) - batch.gain) ** 2,
         }
         weight = shares(situation.observation.live)
         report = {name: jnp.sum(weight * values) for name, values in per_decision.items()}
@@ -120,4 +121,4 @@ class PPO(Learner):
         errors = clipped_value_loss(values, lessons.old_values, lessons.targets, settings.value_clip)
         report["value_loss"] = jnp.sum(shares(lessons.running) * errors.mean(-1))
         bonus = settings.entropy * self.annealing * report["entropy"]
-        return 0.5 * report["value_loss"] - report["objective"] - bonus, report
+        return 0.5 * (report["value_loss"] + report["baseline_loss"]) - report["objective"] - bonus, report

@@ -19,6 +19,7 @@ to tell apart, and a learner spends half its steps on it."""
 class Situation(struct.PyTreeNode):
     observation: Observation
     outlook: Array  # [days, features] for the critic alone
+    window: Array  # [days] one, spread over those of the request's window
     credit: Array  # [days] those that the next action answers for
     running: Array  # false before an episode's first question and after its last
 
@@ -58,12 +59,13 @@ class Scheduling(struct.PyTreeNode):
         observation, after = engine.next_question(after, weights)
         rewards = info.rewards - jnp.array([DAWDLING, 0]) * ((action == LATER) & state.state.offer.mask[LATER])
         if not self.by_day:
-            situation = Situation(compact(observation), jnp.zeros((1, 1)), jnp.ones(1, bool), ~after.done)
+            situation = Situation(compact(observation), jnp.zeros((1, 1)), jnp.ones(1), jnp.ones(1, bool), ~after.done)
             return state.replace(state=after), situation, Outcome(rewards.sum()[None], info.idle)
         activities = after.problem.activities[info.activities]
         pending = state.pending.plus(after, activities, info.queued, weights)
-        shares, ahead = window_share(after.problem, activities), outlook(after, observation, pending)
-        situation = Situation(compact(observation), ahead, credited_days(after), ~after.done)
+        shares, ahead = window_share(after.problem, activities), outlook(after, pending)
+        window = window_share(after.problem, after.problem.activities[after.offer.activity])
+        situation = Situation(compact(observation), ahead, window, credited_days(after), ~after.done)
         return Episode(after, pending), situation, Outcome((rewards[:, None] * shares).sum(0), info.idle)
 
     def report(self, state: Episode) -> dict[str, Array]:

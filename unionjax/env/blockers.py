@@ -18,18 +18,20 @@ from unionjax.problem.arrays import PIN_RANK, Activity, Grid, Problem, by_day
 from unionjax.problem.spec import URGENT
 from unionjax.problem.table import take
 
-# Points for how a booking's leaving would help the request,
-OPENS_GAP, FREES_PEOPLE = 16, 8
-# for the best prospect of getting it out of the way,
+# Points for how a booking's leaving would help the request: by a gap in which its needs are met as they are, by one
+# in which the booking's own people or equipment might meet them, or by those alone;
+OPENS_STAFFED_GAP, OPENS_GAP, FREES_PEOPLE = 16, 15, 12
+# for the best prospect of getting it out of the way;
 HAS_PLACE, EVICTABLE, MAY_HAVE_PLACE = 6, 4, 3
-# and against it: for each hour that it lasts or rank that would be evicted, and each hour of gap left unused.
-PER_HOUR_OR_RANK, PER_SPARE_HOUR = 0.25, 0.125
+# and against it, for each hour that it lasts or rank that would be evicted.
+PER_HOUR_OR_RANK = 0.25
 
 
 class _Gap(NamedTuple):
     """The free time that a booking would leave behind in its venue, on its first day."""
 
-    slots: Array
+    start: Array
+    end: Array
     usable: Array  # those of them in which the request is allowed
 
 
@@ -56,18 +58,19 @@ def likely_blockers(state: State, activity: Activity, allowed: Array, places: Pl
     in_window = bits.any_set(bits.span(start, end, grid.day_words) & allowed_that_day) | runs_in
     movable = (entry.rank != IMMOVABLE) & (entry.start >= state.now) & in_window
     opens_gap = _in_suitable_venue(problem, activity, entry) & (_is_wide_enough(gap, activity, grid) | runs_in)
-    frees_people = _frees_people(problem, activity, allowed, places, entry)
+    shares = bits.any_set(entry.takes & activity.uses & ~problem.resources.kinds[0])
+    is_staffed = _is_staffed(gap, activity, places, grid) | runs_in
+    frees_people = shares & _overlaps_shortage(problem, activity, places, entry.start - midnight, entry.end - midnight)
 
-    slides = gap.slots >= length + activity.held
+    slides = gap.end - gap.start >= length + activity.held
     has_place = slides | _fits_elsewhere(problem, activity, places, entry, length)
     has_unseen_days = (entry.first_day < activity.frame) | (entry.last_day > activity.frame + grid.frame_days)
     evictable = entry.rank < evicts_below(activity)
 
-    helps = OPENS_GAP * opens_gap + FREES_PEOPLE * frees_people * ~opens_gap
+    by_gap = opens_gap * jnp.where(is_staffed, OPENS_STAFFED_GAP, OPENS_GAP * shares)
     prospect = jnp.where(has_place, HAS_PLACE, jnp.maximum(MAY_HAVE_PLACE * has_unseen_days, EVICTABLE * evictable))
     bulk = jnp.minimum(length * grid.slot_hours, 8) + entry.rank * evictable
-    spare_hours = jnp.minimum((gap.usable - activity.duration) * grid.slot_hours, 4)
-    score = helps + prospect - (PER_HOUR_OR_RANK * bulk + PER_SPARE_HOUR * spare_hours)
+    score = jnp.maximum(by_gap, FREES_PEOPLE * frees_people) + prospect - PER_HOUR_OR_RANK * bulk
     score, chosen = highest(jnp.where(movable & (opens_gap | frees_people), score, -jnp.inf).ravel(), count)
     return jnp.where(score > -jnp.inf, take(entry.activity.ravel(), chosen), -1)
 
@@ -77,14 +80,14 @@ def _gap_left(grid: Grid, places: Places, venue: Array, start: Array, end: Array
     busy = ~take(by_day(places.free, grid), (venue, jnp.arange(grid.frame_days)[:, None]))
     gap_start = bits.last_before(busy, start).clip(-1) + 1
     gap_end = bits.first_from(busy, end).clip(max=grid.day_slots)
-    return _Gap(gap_end - gap_start, bits.count(bits.span(gap_start, gap_end, grid.day_words) & allowed))
+    return _Gap(gap_start, gap_end, bits.count(bits.span(gap_start, gap_end, grid.day_words) & allowed))
 
 
 def _is_wide_enough(gap: _Gap, activity: Activity, grid: Grid) -> Array:
     """A gap is cut off at the day's end, so half a day counts as enough for anything longer."""
     half_day = grid.day_slots // 2
     return (gap.usable >= jnp.minimum(activity.duration, half_day)) & (
-        gap.slots >= jnp.minimum(activity.held, half_day)
+        gap.end - gap.start >= jnp.minimum(activity.held, half_day)
     )
 
 
@@ -95,11 +98,20 @@ def _in_suitable_venue(problem: Problem, activity: Activity, entry: Entry) -> Ar
     return bits.any_set(entry.takes & bits.from_indices(footprint, suits, len(activity.uses)))
 
 
-def _frees_people(problem: Problem, activity: Activity, allowed: Array, places: Places, entry: Entry) -> Array:
-    """Whether the request has a venue free as it is, and the booking holds people or equipment that it could use."""
-    has_venue = bits.any_set(bits.where(problem.suits(activity), places.venue_starts) & allowed).any()
-    venues = problem.resources.kinds[0]
-    return has_venue & bits.any_set(entry.takes & activity.uses & ~venues)
+def _is_staffed(gap: _Gap, activity: Activity, places: Places, grid: Grid) -> Array:
+    """Whether the request's needs can be met at some start in the gap."""
+    last_start = gap.end - jnp.minimum(activity.duration + activity.teardown, grid.day_slots // 2)
+    starts = bits.span(gap.start + activity.setup, last_start + 1, grid.day_words)
+    return bits.any_set(starts & by_day(places.staffed, grid)[:, None])
+
+
+def _overlaps_shortage(problem: Problem, activity: Activity, places: Places, start: Array, end: Array) -> Array:
+    """Whether a booking overlaps a place at which the request has a venue, and lacks only people or equipment."""
+    grid = problem.grid
+    short = bits.union(bits.where(problem.suits(activity), places.venue_starts), 0) & places.timely & ~places.staffed
+    overlapping = bits.span(start - activity.duration + 1, end, grid.day_words)
+    overnight = grid.linked & bits.any_set(short)
+    return bits.any_set(overlapping & by_day(short, grid)[:, None]) | overnight
 
 
 def _fits_elsewhere(problem: Problem, activity: Activity, places: Places, entry: Entry, length: Array) -> Array:

@@ -6,16 +6,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from unionjax.env import reward
+from unionjax.env.contention import LONG_GAP_HOURS, contention_features, pool_pressure, units_flush
 from unionjax.env.make_room import Spot
 from unionjax.env.offer import ACTIONS, DECLINE, FREE_PLACES, LATER, Survey
 from unionjax.env.shortlist import waste
 from unionjax.env.state import State
 from unionjax.problem import bits
-from unionjax.problem.arrays import Activity, Grid, by_day
+from unionjax.problem.arrays import Activity, Grid
 from unionjax.problem.table import take
 
-LONG_GAP_HOURS = 4
-WORKING_DAY_HOURS = 12
 MAX_HOURS = 12
 
 _FLUSH, _SLIVER, _SHORT_GAP = (-1, 0.001), (0, 0.999), (0.999, 1.999)
@@ -43,7 +42,8 @@ class Candidate(NamedTuple):
     breaks_2h: Array  # the gap was this long, and neither remainder is
     breaks_4h: Array
     breaks_6h: Array
-    last_long_gap: Array  # breaks_4h, over the number of venues this large that have such a gap that day
+    long_gaps: Array  # log count of the rooms at least as large that have a gap of 4 hours that day
+    last_long_gap: Array  # breaks_4h, over that count
     waste: Array  # ln(seats / attendees)
     waste_hours: Array  # times the duration
     venue_size: Array  # the share of rooms that are smaller
@@ -58,6 +58,9 @@ class Candidate(NamedTuple):
     larger_free: Array  # and of those at least as large
     spare: Array  # the share of its scarcest pool that is free throughout the span
     takes_last: Array  # it takes the last free unit of a pool
+    units_flush: Array  # the sides on which the units that it needs can be flush against another duty
+    pressure: Array  # the units that it takes, times the chance that the rooms still free then will miss them
+    pressure_hours: Array  # times the duration
     lead: Array  # log days from now
     time_of_day: Array
     off_peak: Array  # the hours from 14:00 to its middle, over 6, squared
@@ -68,6 +71,7 @@ class Candidate(NamedTuple):
     blocker_keeps_start: Array
     blocker_flush: Array  # sides, at its new place
     blocker_slivers: Array
+    blocker_breaks_4h: Array
     blocker_waste: Array  # the change in its waste
 
 
@@ -99,12 +103,13 @@ def candidate_features(state: State, survey: Survey, weights: reward.Weights) ->
     window_slots = jnp.maximum(activity.latest - activity.earliest, 1)
     progress = (spots.start + activity.duration - activity.earliest) / window_slots
     other_time, other_venue = reward.irregularity(activity, previous, spots.start, spots.venue, grid)
-    packing, contention = _packing(activity, spots, grid), _contention(state, survey)
-    long_gaps = contention.pop("long_gaps")
+    packing, contention = _packing(activity, spots, grid), contention_features(state, survey)
+    long_gaps, pressure = contention.pop("long_gaps"), pool_pressure(state, survey)
     of_places = {
         "cost": reward.placement_cost(activity, previous, spots.start, spots.venue, load, grid, weights),
         "hours_off": activity.has_preferred * hours_off / 8,
         "days_off": jnp.minimum(days_off, 8) / 4,
+        "long_gaps": jnp.log1p(jnp.minimum(long_gaps, 16)) / 2,
         "last_long_gap": packing["breaks_4h"] / jnp.maximum(long_gaps, 1),
         "waste": wasted,
         "waste_hours": wasted * hours,
@@ -112,6 +117,9 @@ def candidate_features(state: State, survey: Survey, weights: reward.Weights) ->
         "venue_load": 4 * load,
         "venue_closures": jnp.log1p(jnp.minimum(take(state.venue_closures, spots.venue), 8)),
         "day_free_hours": contention["day_free"] * hours,
+        "units_flush": units_flush(state, survey),
+        "pressure": pressure,
+        "pressure_hours": pressure * hours,
         "lead": lead_time(state, spots.start),
         "time_of_day": jnp.clip((clock - 14) / 6, -1, 1),
         "off_peak": jnp.minimum(((clock + 2 * hours - 14) / 6) ** 2, 1),
@@ -150,49 +158,6 @@ def _packing(activity: Activity, spots: Spot, grid: Grid) -> dict[str, Array]:
     }
 
 
-def rooms_in_use(state: State) -> Array:
-    """[V] the rooms that are ever open."""
-    resources = state.problem.resources
-    return resources.is_room & (resources.open_slots[: resources.venues] > 0)
-
-
-def free_share(free: Array, grid: Grid) -> Array:
-    """[..., frame_days] the free time of each day, as a share of a working day."""
-    return jnp.minimum(bits.count(by_day(free, grid)) * grid.slot_hours / WORKING_DAY_HOURS, 1)
-
-
-def _contention(state: State, survey: Survey) -> dict[str, Array]:
-    """How busy the other rooms and the pools are, on each place's day and in its span."""
-    grid, activity, places, spots = state.problem.grid, survey.activity, survey.places, survey.spots
-    slot = spots.start - places.origin
-    day, rooms = grid.split(slot)[0], rooms_in_use(state)
-    larger = rooms & (jnp.arange(len(rooms)) >= spots.venue[:, None])
-    day_free = free_share(places.free, grid)
-    long_starts = bits.free_starts(places.free, round(LONG_GAP_HOURS / grid.slot_hours), grid.linked)
-    long_gap = bits.any_set(by_day(long_starts, grid))
-    span_free, that_day = bits.columns(places.venue_starts, slot), take(day_free.T, day)
-
-    offered = state.problem.resources.pools[activity.pools].offered.sum(-1)
-    free_units = bits.columns(places.unit_starts, slot).sum(-1)
-    has_choice = offered > activity.counts
-    return {
-        "venue_size": 1 - larger.sum(-1) / jnp.maximum(rooms.sum(), 1),
-        "venue_day_free": take(day_free, (spots.venue, day)),
-        "larger_day_free": mean_where(that_day, larger),
-        "day_free": mean_where(that_day, rooms),
-        "rooms_free": mean_where(span_free, rooms),
-        "larger_free": mean_where(span_free, larger),
-        "long_gaps": (take(long_gap.T, day) & larger).sum(-1),
-        "spare": jnp.where(has_choice, free_units / jnp.maximum(offered, 1), 1).min(-1),
-        "takes_last": (has_choice & (free_units <= activity.counts)).any(-1),
-    }
-
-
-def mean_where(values: Array, where: Array) -> Array:
-    """Along the last axis; 0 if nothing counts."""
-    return jnp.where(where, values, 0).sum(-1) / jnp.maximum(where.sum(-1), 1)
-
-
 def _blocker_features(state: State, survey: Survey, excess: Array, weights: reward.Weights) -> dict[str, Array]:
     """[WAYS] each."""
     problem, grid, ways, spots = state.problem, state.problem.grid, survey.ways, survey.ways.blocker_spot
@@ -210,5 +175,6 @@ def _blocker_features(state: State, survey: Survey, excess: Array, weights: rewa
         "blocker_keeps_start": keeps_start,
         "blocker_flush": moves * _sides(gaps, *_FLUSH),
         "blocker_slivers": moves * _sides(gaps, *_SLIVER),
+        "blocker_breaks_4h": moves & _packing(blocker, spots, grid)["breaks_4h"],
         "blocker_waste": moves * wasted,
     }

@@ -6,7 +6,7 @@ from flax import struct
 from jax import Array
 
 from unionjax.env import reward
-from unionjax.env.features import mean_where
+from unionjax.env.contention import mean_where
 from unionjax.env.state import BOOKED, State
 from unionjax.problem import bits
 from unionjax.problem.table import take

@@ -8,15 +8,8 @@ from jax import Array
 
 from unionjax.env import queue, reward
 from unionjax.env.conflicts import conflict_weights
-from unionjax.env.features import (
-    Candidate,
-    candidate_features,
-    free_share,
-    lead_time,
-    mean_where,
-    rooms_in_use,
-    scaled_hours,
-)
+from unionjax.env.contention import free_share, mean_where, rooms_in_use
+from unionjax.env.features import Candidate, candidate_features, lead_time, scaled_hours
 from unionjax.env.offer import ACTIONS, DECLINE, FREE_PLACES, LATER, MAX_DEFERRALS, PLACES, Survey
 from unionjax.env.state import State
 from unionjax.problem import bits
@@ -57,6 +50,7 @@ class ResourcePart(NamedTuple):
     ways_to_make_room: Array
     backlog: Array  # log count of waiting requests
     backlog_load: Array  # their share of all open venue time
+    booked: Array  # the share of it that is booked
     conflict: Array  # its mean conflict weight with the other VISIBLE - 1 requests, 0 for each that is not there
 
 
@@ -219,6 +213,7 @@ def _resource_part(state: State, survey: Survey, conflicts: Array) -> ResourcePa
         ways_to_make_room=mask[FREE_PLACES:PLACES].mean(),
         backlog=jnp.log1p(jnp.minimum(queue.waiting(state.queue), 1000)) / 4,
         backlog_load=jnp.minimum(state.queue.slots / jnp.maximum(open_slots, 1), 1),
+        booked=jnp.sum(state.calendar.venue_load * rooms) / jnp.maximum(open_slots, 1),
         conflict=conflicts[0, 1:].mean(),
     )
 

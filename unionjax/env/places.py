@@ -19,6 +19,8 @@ class Places(struct.PyTreeNode):
     venue_starts: Array  # bits [V, frame]: free for long enough, whether or not the venue suits
     unit_free: Array  # bits [K, M, frame]
     unit_starts: Array
+    timely: Array  # bits [frame]: the starts that its window and hours allow
+    staffed: Array  # those of them at which its needs can be met
     starts: Array  # bits [V, frame]: legal in every respect
     flush_before: Array  # bits [V, frame]: the starts that would leave no gap before
     flush_after: Array
@@ -46,7 +48,8 @@ def legal_places(problem: Problem, view: View, activity: Activity, allowed: Arra
     venue_starts = bits.delay(bits.free_starts(~busy, activity.held, linked), activity.setup, linked)
     unit_starts = settled(bits.where(view.pools.offered, bits.free_starts(~view.units, activity.duration, linked)))
     supplied = bits.intersection(bits.at_least(unit_starts, activity.counts), 0)
-    possible = settled(supplied & bits.free_starts(allowed, activity.duration, linked))
+    timely = bits.free_starts(allowed, activity.duration, linked)
+    staffed = settled(supplied & timely)
     # With no venue to lean against, the edges of what is possible serve.
     real, before, after = resources.is_real, activity.setup + 1, -activity.duration - activity.teardown
     return Places(
@@ -55,20 +58,29 @@ def legal_places(problem: Problem, view: View, activity: Activity, allowed: Arra
         venue_starts=venue_starts,
         unit_free=~view.units,
         unit_starts=unit_starts,
-        starts=settled(bits.where(problem.suits(activity), venue_starts & possible)),
-        flush_before=bits.delay(bits.select(real, busy, ~possible), jnp.where(real, before, 1), linked),
-        flush_after=bits.delay(bits.select(real, busy, ~possible), jnp.where(real, after, -1), linked),
+        timely=timely,
+        staffed=staffed,
+        starts=settled(bits.where(problem.suits(activity), venue_starts & staffed)),
+        flush_before=bits.delay(bits.select(real, busy, ~staffed), jnp.where(real, before, 1), linked),
+        flush_after=bits.delay(bits.select(real, busy, ~staffed), jnp.where(real, after, -1), linked),
     )
 
 
 def pick_units(problem: Problem, view: View, activity: Activity, previous: Booking, start: Array) -> Array:
-    """[K, M] amounts that meet its needs: whoever had the series last time, then the least utilised."""
-    pools = view.pools
-    free = pools.offered & ~bits.any_set(view.units & view.span(start, start + activity.duration))
+    """[K, M] amounts that meet its needs.
+
+    First whoever had the series last time. Then those for whom it follows on from, or leads up to, another duty or
+    the end of their hours, which keeps the others free for long activities. Then the least utilised.
+    """
+    pools, end = view.pools, start + activity.duration
+    free = pools.offered & ~bits.any_set(view.units & view.span(start, end))
     had_it = (activity.previous >= 0) & (previous.amounts > 0)
+    # Only within its own days, so that the answer does not depend on where the frame ends.
+    before, after = (edge % problem.grid.day_slots > 0 for edge in (start, end))
+    flush_sides = bits.count(view.units & view.span(start - before, end + after)) * (pools.quantity == 1)
     utilisation = view.unit_load / jnp.maximum(take(problem.resources.open_slots, pools.resource), 1)
-    # Utilisation is at most 1, so the 2 puts those who had it ahead of all others.
-    key, member = jnp.where(free, utilisation - 2 * had_it, jnp.inf), jnp.arange(free.shape[-1])
+    # Utilisation is at most 1, so each term outweighs all that follow it.
+    key, member = jnp.where(free, -8 * had_it - 2 * flush_sides + utilisation, jnp.inf), jnp.arange(free.shape[-1])
     mine, theirs = key[..., :, None], key[..., None, :]
     ahead = ((theirs < mine) | ((theirs == mine) & (member < member[:, None]))).sum(-1)
     picked = free & (ahead < activity.counts[:, None])

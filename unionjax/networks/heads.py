@@ -15,9 +15,9 @@ POSTPONED_COST = 0.5
 """What an untrained policy expects to pay after `later`, which would otherwise look like the cheapest action."""
 
 
-def _read_out(name: str | None = None) -> nn.Dense:
-    """One float32 number, which starts at zero."""
-    return nn.Dense(1, kernel_init=nn.initializers.zeros, dot_general=by_rows, name=name)
+def _read_out(name: str | None = None, width: int = 1) -> nn.Dense:
+    """Float32 numbers, which start at zero."""
+    return nn.Dense(width, kernel_init=nn.initializers.zeros, dot_general=by_rows, name=name)
 
 
 def _head(encoding: Array, dtype: Any) -> Array:
@@ -35,7 +35,10 @@ class Scorer(nn.Module):
     def __call__(self, candidates: Array, context: Array) -> Array:
         hidden = nn.relu(dense(SCORER_WIDTH, self.dtype, "from_candidates")(candidates) + context[..., None, :])
         hidden = nn.relu(dense(SCORER_WIDTH // 2, self.dtype)(hidden))
-        return _read_out()(hidden)[..., 0] + _read_out("linear_from_candidates")(candidates)[..., 0]
+        # What tight packing is worth depends on the situation, and a sum with the context is slow to learn a product.
+        prices = _read_out("prices", SCORER_WIDTH // 2)(nn.relu(context))[..., None, :] / 8
+        fixed = _read_out()(hidden) + _read_out("linear_from_candidates")(candidates)
+        return fixed[..., 0] + (hidden * prices).sum(-1)
 
 
 class PolicyHead(nn.Module):
@@ -82,3 +85,22 @@ class DayCritic(nn.Module):
         with_neighbours = jnp.concatenate([own, around[..., :-2, :], around[..., 2:, :]], -1)
         hidden = nn.silu(dense(self.width // 2, self.dtype)(with_neighbours))
         return 4 * _read_out()(hidden)[..., 0]
+
+
+class Baseline(nn.Module):
+    """[...] the advantage to expect of a request before its action is drawn.
+
+    The day-wise critic does not see which request is being put, so its TD error holds the luck of that request: that
+    it fits, or that it does not. This takes the luck out again.
+    """
+
+    dtype: Any
+    width: int = 128
+
+    @nn.compact
+    def __call__(self, candidate: Array, token: Array, outlook: Array) -> Array:
+        """Of the mean candidate under the policy, and the mean outlook over the request's window."""
+        hidden = dense(self.width, self.dtype, "from_candidates")(candidate) + dense(self.width, self.dtype)(outlook)
+        hidden = nn.silu(hidden + dense(self.width, self.dtype, "from_token")(token))
+        hidden = nn.silu(dense(self.width // 2, self.dtype)(hidden))
+        return (_read_out()(hidden) + _read_out("linear_from_candidates")(candidate))[..., 0]

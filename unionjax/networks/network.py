@@ -10,7 +10,7 @@ from jax import Array
 
 from unionjax.env import Observation
 from unionjax.networks.encoder import MASKED, Encoder, Memory
-from unionjax.networks.heads import DayCritic, PolicyHead, ValueHead
+from unionjax.networks.heads import Baseline, DayCritic, PolicyHead, ValueHead
 
 Variables = dict[str, Any]
 SHARPNESS = 4.0
@@ -41,10 +41,12 @@ class Network(nn.Module):
     def setup(self) -> None:
         self.policy = PolicyHead(self.encoder.dtype)
         self.critic = (DayCritic if self.day_critic else ValueHead)(self.encoder.dtype)
+        self.baseline = Baseline(self.encoder.dtype)
 
     def __call__(self, observation: Observation, outlook: Array) -> tuple[Array, Array]:
         """Touches every parameter, for `init`."""
         recall, scores = self.step(self.initial_recall(), observation)
+        self.luck(scores, observation, outlook, jnp.ones(len(outlook)))
         return scores, self.values(recall.encoding, outlook)
 
     @nn.nowrap
@@ -74,6 +76,13 @@ class Network(nn.Module):
 
     def values(self, encoding: Array, outlook: Array) -> Array:
         return self.critic(encoding, outlook)
+
+    def luck(self, scores: Array, observation: Observation, outlook: Array, window: Array) -> Array:
+        """The part of an action's advantage that any action would have had. The study's critic leaves none."""
+        if not self.day_critic:
+            return jnp.zeros(scores.shape[:-1])
+        candidate = (jax.nn.softmax(logits(scores))[..., None] * observation.candidates).sum(-2)
+        return self.baseline(candidate, observation.token, (window[..., None] * outlook).sum(-2))
 
     def _scores(self, encoding: Array, observation: Observation) -> Array:
         makes_room = observation.candidate("moves") + observation.candidate("evicts") > 0

@@ -74,6 +74,13 @@ def _attend_backward(saved: tuple[Array, ...], to_read: Array) -> tuple[Array, .
 attend.defvjp(_attend, _attend_backward)
 
 
+def by_age(weights: Array) -> Array:
+    """[heads, T, window] from the weights that the banded pass sows, [heads, blocks, block, past + block]."""
+    block, keys = weights.shape[-2:]
+    query = np.arange(block)[:, None]
+    return weights[..., query, query + np.arange(keys - block, -1, -1)].reshape(len(weights), -1, keys - block + 1)
+
+
 class Attention(nn.Module):
     """Equation 3, with two learned biases per head: toward recent steps, and toward those of high conflict weight."""
 
