@@ -10,7 +10,7 @@ import jax
 from unionjax.env import Organisation, Params, State, make_params
 from unionjax.env.schedule import schedule_of
 from unionjax.errors import InputError
-from unionjax.evaluation.episodes import episode_keys
+from unionjax.evaluation.episodes import draw, episode_keys
 from unionjax.problem.decode import decode
 from unionjax.problem.encode import Legend, encode
 from unionjax.problem.spec import ProblemSpec
@@ -49,8 +49,7 @@ def _contents(spec: ProblemSpec) -> set[object]:
 
 def generated_case(scenario: str, density: int, seed: int) -> Case:
     params = make_params(scenario, density)
-    draw = jax.jit(lambda params: params.source.draw(episode_keys(seed, 1)[0]))
-    return Case(scenario, density, params, lambda: decode(draw(params), Organisation()))
+    return Case(scenario, density, params, lambda: decode(draw(episode_keys(seed, 1)[0], params), Organisation()))
 
 
 def stored_case(path: Path) -> Case:

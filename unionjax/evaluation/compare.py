@@ -31,6 +31,10 @@ class Estimate:
         ci95 = float(stdtrit(count - 1, 0.975) * array.std(ddof=1) / count**0.5) if count > 1 else None
         return cls(float(array.mean()), ci95, array.tolist())
 
+    def __format__(self, spec: str) -> str:
+        """`f"{estimate:.3f}"` is the mean ± the interval."""
+        return f"{self.mean:{spec}}" + ("" if self.ci95 is None else f" ± {self.ci95:{spec.lstrip('+')}}")
+
     def minus(self, other: "Estimate") -> "Estimate":
         """The paired difference, of two agents on the same episodes."""
         return Estimate.of(np.subtract(self.values, other.values))
@@ -43,6 +47,12 @@ class Evaluation:
 
     def __getitem__(self, metric: str) -> Estimate:
         return self.metrics[metric]
+
+    def as_row(self, agent: str, scenario: str, density: int) -> dict[str, object]:
+        """One item of the list that `--json` writes."""
+        metrics = {metric: asdict(estimate) for metric, estimate in self.metrics.items()}
+        episodes = len(self["loss"].values)
+        return {"agent": agent, "scenario": scenario, "density": density, "episodes": episodes, "metrics": metrics}
 
 
 _measure = jax.jit(jax.vmap(episode_metrics, (0, None)))
@@ -59,7 +69,7 @@ def evaluate(
     agent: Agent | str | Path | Callable[[Array, Observation], Array] = DEFAULT_AGENT,
     params: Params | None = None,
     *,
-    episodes: int = 10,
+    episodes: int | range = 10,
     seed: int = 0,
     timed: bool = True,
     robustness: bool = True,
@@ -67,14 +77,15 @@ def evaluate(
     """Run an agent, a name, a checkpoint folder or a `policy(key, observation) -> action` on the seed's episodes.
 
     Timed episodes run one at a time. Untimed ones run side by side, which is faster for many. Robustness takes a
-    second run of each at half the load.
+    second run of each at half the load. A range of `episodes` picks those from the seed's list.
     """
-    check_episodes(episodes, seed)
+    chosen = np.array(episodes) if isinstance(episodes, range) else np.arange(episodes)
+    check_episodes(len(chosen) if isinstance(episodes, range) else episodes, seed)
     if not isinstance(agent, Agent):
         agent = Function(agent) if callable(agent) else load_agent(agent)
-    params, keys = params or make_params(), episode_keys(seed, episodes)
+    params, keys = params or make_params(), episode_keys(seed, chosen.max() + 1)
     values, first = defaultdict(list), None
-    for batch in np.arange(episodes).reshape(episodes if timed else 1, -1):
+    for batch in chosen.reshape(len(chosen) if timed else 1, -1):
         record = play(agent, params, keys[batch])
         first = first or jax.tree.map(lambda x: np.asarray(x)[0], record.state)
         for name, column in asdict(jax.device_get(_measure(record.state, params.weights))).items():

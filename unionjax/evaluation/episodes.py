@@ -5,6 +5,7 @@ decision has a real wall-clock time.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -36,6 +37,12 @@ class Record:
 def episode_keys(seed: int, episodes: int) -> Array:
     """An episode's key does not depend on how many there are."""
     return jax.vmap(partial(jax.random.fold_in, jax.random.key(seed)))(jnp.arange(episodes))
+
+
+@jax.jit
+def draw(key: Array, params: Params) -> Problem:
+    """The problem of the episode with that key."""
+    return params.source.draw(key)
 
 
 @jax.jit
@@ -83,8 +90,18 @@ def _advance(
     return state.replace(problem=None), observation, jnp.concatenate([facts, days.view(jnp.int32)])
 
 
-def play(agent: Agent, params: Params, keys: Array, *, thinned: bool = False) -> Record:
-    """One episode for each key, side by side: the one that `reset` gives for it, or a random half of that."""
+def play(
+    agent: Agent,
+    params: Params,
+    keys: Array,
+    *,
+    thinned: bool = False,
+    watch: Callable[[Observation, State], object] | None = None,
+) -> Record:
+    """One episode for each key, side by side: the one that `reset` gives for it, or a random half of that.
+
+    `watch` sees each step before its action. The state is then given up, so it must copy what it keeps.
+    """
     weights, episodes = jax.tree.map(float, params.weights), len(keys)
     unused = np.zeros(episodes, np.int32), np.zeros((episodes, DECLINE + 1), np.float32)
     state = _begin(keys, params, thinned)
@@ -94,6 +111,8 @@ def play(agent: Agent, params: Params, keys: Array, *, thinned: bool = False) ->
 
     mind, rows, clock = jax.block_until_ready(_wake(agent, keys)), list[np.ndarray](), [time.perf_counter()]
     while not (rows and rows[-1][:, 0].all()):
+        if watch:
+            watch(observation, state)
         mind, action, probabilities = _act(agent, mind, observation)
         state, observation, row = _advance(problem, state, action, probabilities, weights)
         rows.append(np.asarray(row))
