@@ -4,11 +4,15 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from unionjax.agents.config import Settings
 from unionjax.agents.learner import Report
 from unionjax.agents.train import Trainer, TrainState
 from unionjax.errors import InputError
@@ -27,6 +31,18 @@ def compile_chunk(trainer: Trainer) -> Callable[[TrainState], tuple[TrainState, 
             f"which has {available / 1e9:.3g} GB; {_advice(trainer, needed, available)}"
         )
     return lambda state: compiled(state, settings)
+
+
+def side_by_side(trainer: Trainer) -> Callable[[list[TrainState]], tuple[list[TrainState], list[Report]]]:
+    """The same for several trainings at once, under vmap."""
+
+    @partial(jax.jit, donate_argnums=0)
+    def advance(states: list[TrainState], settings: Settings) -> Any:
+        stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *states)
+        results = jax.vmap(trainer.advance, (0, None))(stacked, settings)
+        return tuple([jax.tree.map(itemgetter(row), result) for row in range(len(states))] for result in results)
+
+    return lambda states: advance(states, _settings(trainer))
 
 
 def state_shapes(trainer: Trainer) -> TrainState:

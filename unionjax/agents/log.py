@@ -46,6 +46,10 @@ def open_log(folder: Path, steps: int) -> Iterator[Callable[[Line], None]]:
         yield write
 
 
+def read_log(folder: Path) -> list[Line]:
+    return [json.loads(line) for line in (folder / METRICS).read_bytes().splitlines()]
+
+
 def _bytes_up_to(path: Path, steps: int) -> int:
     """A kill may have left half a line at the end."""
     whole = [line for line in path.read_bytes().splitlines(keepends=True) if line.endswith(b"\n")]

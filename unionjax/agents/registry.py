@@ -21,12 +21,16 @@ TUNED_RULE = SHIPPED / "tuned-rule.json"
 DEFAULT_AGENT = "transformer-ppo"
 
 RULES: dict[str, Callable[[], Agent]] = {
-    "tuned-rule": lambda: Linear.of(json.loads(TUNED_RULE.read_text())["weights"]),
+    "tuned-rule": lambda: stored_rule(TUNED_RULE),
     "best-fit": lambda: Linear.of(BEST_FIT),
     "greedy": lambda: Function(greedy),
     "random": Random,
 }
 AGENTS = (*LEARNED, *RULES)
+
+
+def stored_rule(path: Path) -> Agent:
+    return Linear.of(json.loads(path.read_text())["weights"])
 
 
 def ready_agents() -> list[str]:

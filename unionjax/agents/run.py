@@ -16,8 +16,9 @@ from jax.experimental import multihost_utils
 
 from unionjax.agents import checkpoint
 from unionjax.agents.checkpoint import Checkpoint
-from unionjax.agents.chunk import compile_chunk, state_shapes
+from unionjax.agents.chunk import compile_chunk, side_by_side, state_shapes
 from unionjax.agents.config import Run, stored_run
+from unionjax.agents.learner import Report
 from unionjax.agents.log import METRICS, Line, open_log
 from unionjax.agents.train import Trainer, TrainState
 from unionjax.errors import InputError
@@ -45,22 +46,60 @@ def train_in(
             while steps < trainer.total_steps and not stop:
                 began = time.monotonic()
                 state, report = advance(state)
-                numbers = jax.device_get(report)
-                before, steps = steps, int(numbers.pop("steps"))
-                if not numbers.pop("finite"):
-                    raise InputError(
-                        f"training diverged after {before:,} steps: the loss is not finite. "
-                        f"{'The last good checkpoint is kept. ' * bool(checkpoint.saved_in(folder))}"
-                        "Try a lower learning rate"
-                    )
-                line: Line = {"steps": steps, "steps_per_second": (steps - before) / (time.monotonic() - began)}
-                line |= {name: float(value) if math.isfinite(value) else None for name, value in numbers.items()}
-                log(line)
+                log(line := _line(folder, report, steps, began))
+                steps = int(state.progress.steps)
                 stop, due = _agreed(should_stop(), time.monotonic() - saved_at >= checkpoint_seconds)
                 if stop or due or steps >= trainer.total_steps:
-                    checkpoint.save(folder, run, steps, int(state.progress.updates), state.model.variables, state)
+                    _save(folder, run, state)
                     saved_at = time.monotonic()
                 yield line
+
+
+def train_seeds(folder: Path, trainer: Trainer, seeds: int, checkpoint_seconds: float = 60) -> Iterator[int]:
+    """Train seeds 0, 1, ... side by side under vmap, going on from what is there. Yields the least of their steps.
+
+    Each is an ordinary training in `folder/SEED`, so they need not stand at the same step.
+    """
+    runs = {folder / str(seed): Run(trainer.config, seed) for seed in range(seeds)}
+    with _writable(folder), ExitStack() as stack:
+        saved = {
+            path: stack.enter_context(_claimed(path, run, resume=(path / "run.json").exists()))
+            for path, run in runs.items()
+        }
+        steps = {path: found.steps if found else 0 for path, found in saved.items()}
+        unfinished = [path for path in runs if steps[path] < trainer.total_steps]
+        states = [_first_state(trainer, runs[path].seed, None, saved[path]) for path in unfinished]
+        logs = [stack.enter_context(open_log(path, steps[path])) for path in unfinished]
+        advance, saved_at = side_by_side(trainer), time.monotonic()
+        while min(steps.values()) < trainer.total_steps:
+            began = time.monotonic()
+            states, reports = advance(states)
+            due = began - saved_at >= checkpoint_seconds
+            for path, state, report, log in zip(unfinished, states, reports, logs, strict=True):
+                if steps[path] < trainer.total_steps:
+                    log(_line(path, report, steps[path], began))
+                    steps[path] = int(state.progress.steps)
+                    if due or steps[path] >= trainer.total_steps:
+                        _save(path, runs[path], state)
+            saved_at = time.monotonic() if due else saved_at
+            yield min(steps.values())
+
+
+def _line(folder: Path, report: Report, before: int, began: float) -> Line:
+    """Of the chunk that began at that time, after that many steps."""
+    numbers = jax.device_get(report)
+    steps = int(numbers.pop("steps"))
+    if not numbers.pop("finite"):
+        raise InputError(
+            f"training diverged after {before:,} steps: the loss is not finite. "
+            f"{'The last good checkpoint is kept. ' * bool(checkpoint.saved_in(folder))}Try a lower learning rate"
+        )
+    line: Line = {"steps": steps, "steps_per_second": (steps - before) / (time.monotonic() - began)}
+    return line | {name: float(value) if math.isfinite(value) else None for name, value in numbers.items()}
+
+
+def _save(folder: Path, run: Run, state: TrainState) -> None:
+    checkpoint.save(folder, run, int(state.progress.steps), int(state.progress.updates), state.model.variables, state)
 
 
 def _first_state(trainer: Trainer, seed: int, variables: Variables | None, saved: Checkpoint | None) -> TrainState:

@@ -74,8 +74,13 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
             yield mean, best, steps
 
 
+def as_json(weights: np.ndarray, seed: int, steps: int) -> str:
+    named = {name: round(float(weight), 4) for name, weight in zip(Candidate._fields, weights, strict=True)}
+    return json.dumps({"seed": seed, "steps": steps, "weights": named}, indent=1)
+
+
 if __name__ == "__main__":
     for weights, loss, steps in tune(make_params(), Search()):
-        named = {name: round(float(weight), 4) for name, weight in zip(Candidate._fields, weights, strict=True)}
-        print(f"{steps:,} steps: {loss:.4f} {json.dumps(named)}", file=sys.stderr)
-    print(json.dumps({"seed": Search.seed, "steps": steps, "weights": named}, indent=1))
+        print(f"{steps:,} steps: {loss:.4f}", file=sys.stderr)
+        best = as_json(weights, Search.seed, steps)
+    print(best)
