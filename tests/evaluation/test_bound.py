@@ -109,7 +109,9 @@ def test_a_closure_counts_however_late_it_is_announced():
     assert bound(in_office(meeting("a", venue=("small",), **TEN), closures=[closure])) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("activities", "loss"), [([], 0), ([meeting("a", attendees=999)], 1), ([meeting("a")], 0)])
+@pytest.mark.parametrize(
+    ("activities", "loss"), [([], 0), ([meeting("a", attendees=999)], 1), ([meeting("a", venue=None)], 0)]
+)
 def test_nothing_to_decide(activities, loss):
     assert bound(in_office(*activities)) == pytest.approx(loss, abs=1e-9)
 

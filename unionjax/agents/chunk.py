@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -33,16 +32,23 @@ def compile_chunk(trainer: Trainer) -> Callable[[TrainState], tuple[TrainState, 
     return lambda state: compiled(state, settings)
 
 
-def side_by_side(trainer: Trainer) -> Callable[[list[TrainState]], tuple[list[TrainState], list[Report]]]:
-    """The same for several trainings at once, under vmap."""
+def side_by_side(trainer: Trainer, count: int) -> Callable[[list[TrainState]], tuple[list[TrainState], list[Report]]]:
+    """The same for that many trainings at once, under vmap."""
 
-    @partial(jax.jit, donate_argnums=0)
     def advance(states: list[TrainState], settings: Settings) -> Any:
         stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *states)
         results = jax.vmap(trainer.advance, (0, None))(stacked, settings)
-        return tuple([jax.tree.map(itemgetter(row), result) for row in range(len(states))] for result in results)
+        return tuple([jax.tree.map(itemgetter(row), result) for row in range(count)] for result in results)
 
-    return lambda states: advance(states, _settings(trainer))
+    settings, available = _settings(trainer), memory_per_device(trainer.mesh.local_devices)
+    chunk = jax.jit(advance, donate_argnums=0, out_shardings=([trainer.shardings] * count, None))
+    compiled = chunk.lower([state_shapes(trainer)] * count, settings).compile()
+    if (needed := _bytes_of(compiled)) > available:
+        raise InputError(
+            f"{count} seeds side by side need {needed / 1e9:.3g} GB on each device, "
+            f"which has {available / 1e9:.3g} GB; train fewer first, and then add the others"
+        )
+    return lambda states: compiled(states, settings)
 
 
 def state_shapes(trainer: Trainer) -> TrainState:
@@ -70,8 +76,12 @@ def _compile(trainer: Trainer) -> tuple[jax.stages.Compiled, int]:
     """Also the bytes that it needs on each device."""
     chunk = jax.jit(trainer.advance, donate_argnums=0, out_shardings=(trainer.shardings, None))
     compiled = chunk.lower(state_shapes(trainer), _settings(trainer)).compile()
+    return compiled, _bytes_of(compiled)
+
+
+def _bytes_of(compiled: jax.stages.Compiled) -> int:
     analysis = compiled.memory_analysis()
-    return compiled, analysis.argument_size_in_bytes + analysis.temp_size_in_bytes if analysis else 0
+    return analysis.argument_size_in_bytes + analysis.temp_size_in_bytes if analysis else 0
 
 
 def _advice(trainer: Trainer, needed: int, available: float) -> str:

@@ -61,16 +61,19 @@ def train_seeds(folder: Path, trainer: Trainer, seeds: int, checkpoint_seconds: 
     Each is an ordinary training in `folder/SEED`, so they need not stand at the same step.
     """
     runs = {folder / str(seed): Run(trainer.config, seed) for seed in range(seeds)}
-    with _writable(folder), ExitStack() as stack:
+    with ExitStack() as stack:
         saved = {
             path: stack.enter_context(_claimed(path, run, resume=(path / "run.json").exists()))
             for path, run in runs.items()
         }
         steps = {path: found.steps if found else 0 for path, found in saved.items()}
         unfinished = [path for path in runs if steps[path] < trainer.total_steps]
+        if not unfinished:
+            return
+        advance = side_by_side(trainer, len(unfinished))
         states = [_first_state(trainer, runs[path].seed, None, saved[path]) for path in unfinished]
         logs = [stack.enter_context(open_log(path, steps[path])) for path in unfinished]
-        advance, saved_at = side_by_side(trainer), time.monotonic()
+        saved_at = time.monotonic()
         while min(steps.values()) < trainer.total_steps:
             began = time.monotonic()
             states, reports = advance(states)

@@ -27,6 +27,7 @@ class Search:
     smoothing: float = 0.3
     generations_per_check: int = 10
     patience: int = 4  # checks without a better loss on the held-out episodes
+    most_steps: int | None = None
 
 
 @jax.jit
@@ -55,8 +56,8 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
     random, (key, held_out) = np.random.default_rng(search.seed), jax.random.split(jax.random.key(search.seed))
     mean, free = np.asarray(Linear.of(START).weights), np.array(Candidate._fields) != "cost"
     spread, rows = 0.06 * free, search.population * search.episodes
-    best, stale, steps = np.inf, 0, 0
-    while stale < search.patience:
+    best, stale, steps, limit = np.inf, 0, 0, search.most_steps or np.inf
+    while stale < search.patience and steps < limit:
         for _ in range(search.generations_per_check):
             key, episode_key = jax.random.split(key)
             noise = random.normal(size=(search.population // 2, len(mean))) * spread
@@ -67,6 +68,8 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
             # Spread is measured from the old mean, which keeps it from collapsing while the mean still travels.
             spread = np.sqrt(spread**2 + search.smoothing * (((elite - mean) ** 2).mean(0) - spread**2))
             mean, steps = mean + 2 * search.smoothing * (elite.mean(0) - mean), steps + int(decisions)
+            if steps >= limit:
+                break
         loss = losses(np.tile(mean, (rows, 1)), jax.random.split(held_out, rows), params)[0].mean()
         stale = 0 if loss < best else stale + 1
         if loss < best:

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -23,8 +23,7 @@ class Column(NamedTuple):
     places: int = 3
 
     def cell(self, estimate: "Estimate") -> str:
-        interval = "" if estimate.ci95 is None else f" ± {self.scale * estimate.ci95:.{self.places}f}"
-        return f"{self.scale * estimate.mean:.{self.places}f}{interval}"
+        return f"{estimate.of([self.scale * value for value in estimate.values]):.{self.places}f}"
 
 
 TABLES = {
@@ -52,22 +51,24 @@ TABLES = {
 }
 
 
+def _flag(metavar: str, default: str) -> object:
+    return tyro.conf.arg(metavar=metavar, help_behavior_hint=f"(default: {default})")
+
+
 @dataclass(frozen=True)
 class Options:
     """Compare agents on the same episodes, with 95% intervals."""
 
-    density: tuple[int, ...] = (1000,)
+    density: Annotated[tuple[int, ...] | None, _flag("N ...", "1000, or the study's five")] = None
     """Activities in an episode."""
-    scenario: tuple[str, ...] = ("mixed",)
+    scenario: Annotated[tuple[str, ...] | None, _flag("NAME ...", "mixed, or the study's seven")] = None
     """single, independent, crossing, multistage, crossdept, insertion, recurring or mixed."""
-    agents: Annotated[tuple[str, ...], tyro.conf.arg(help_behavior_hint="(default: all that need no training)")] = ()
+    agents: Annotated[tuple[str, ...], _flag("NAME ...", "all")] = ()
     checkpoint: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="DIR ...", help_behavior_hint="")] = ()
     """Folders of trainings to compare with them."""
     data: Annotated[Path | None, tyro.conf.arg(metavar="PROBLEM")] = None
     """Replay this folder or workbook instead of generated episodes."""
-    episodes: Annotated[
-        int | None, tyro.conf.arg(metavar="N", help_behavior_hint=f"(default: {EPISODES}, or 1 with --data)")
-    ] = None
+    episodes: Annotated[int | None, _flag("N", f"{EPISODES}, or 1 with --data, or 10 with --paper")] = None
     seed: int = 0
     timed: bool = True
     """Timed episodes run one at a time; untimed ones side by side, which is faster for many."""
@@ -75,6 +76,23 @@ class Options:
     """Write every episode's metrics here."""
     export: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
     """Write the first episode here as a problem folder, with each agent's schedule."""
+    paper: tyro.conf.FlagCreatePairsOff[bool] = False
+    """Run all of the study's experiments, and write its tables and figures."""
+    out: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
+    """Where --paper writes."""
+    retrain: tyro.conf.FlagCreatePairsOff[bool] = False
+    """With --paper, train every agent afresh in --out. The same command goes on from where it was stopped."""
+    seeds: Annotated[int | None, _flag("N", "1")] = None
+    """How many trainings of each agent --retrain runs side by side."""
+    total_steps: Annotated[int | None, _flag("N", "as for the shipped weights")] = None
+    """The most that each of them may take."""
+
+    def check(self) -> None:
+        if () in (self.density, self.scenario):
+            raise InputError("--density and --scenario each need at least one value")
+        for name, needed in {"out": "paper", "retrain": "paper", "seeds": "retrain", "total_steps": "retrain"}.items():
+            if getattr(self, name) != getattr(Options, name) and not getattr(self, needed):
+                raise InputError(f"--{name.replace('_', '-')} goes with --{needed}")
 
 
 def run(options: Options) -> int:
@@ -82,14 +100,17 @@ def run(options: Options) -> int:
 
     from unionjax.cli import device
 
+    options.check()
     device.prepare(waits=True)
+    if options.paper:
+        from unionjax.cli import paper
+
+        return paper.run(options)
     from unionjax.evaluation.cases import generated_case, stored_case
     from unionjax.evaluation.compare import check_episodes, evaluate
     from unionjax.files.atomic import write_files
 
-    if not (options.density and options.scenario):
-        raise InputError("--density and --scenario each need at least one value")
-    combinations = dict.fromkeys(itertools.product(options.scenario, options.density))
+    combinations = dict.fromkeys(itertools.product(options.scenario or ["mixed"], options.density or [1000]))
     if options.data:
         cases = [stored_case(options.data)]
     else:
@@ -117,16 +138,7 @@ def run(options: Options) -> int:
                 )
             if folder:
                 case.export_schedule(folder / f"{name}.csv", evaluations[name].first_episode)
-            metrics = {metric: asdict(estimate) for metric, estimate in evaluations[name].metrics.items()}
-            results.append(
-                {
-                    "agent": name,
-                    "scenario": case.scenario,
-                    "density": case.density,
-                    "episodes": episodes,
-                    "metrics": metrics,
-                }
-            )
+            results.append(evaluations[name].as_row(name, case.scenario, case.density))
         sample = f"{episodes} episodes of seed {options.seed}: mean ± 95% interval" if episodes > 1 else "1 episode"
         print(f"\n{case.scenario}, density {case.density}, {sample}")
         _print_tables(evaluations)

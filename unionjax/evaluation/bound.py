@@ -52,7 +52,7 @@ def least_loss(problem: Problem, weights: Weights) -> float:
     changes, capacity, open_capacity = _usage(needs, shares, start, open_items)
 
     levels = changes.shape[0]
-    carried = sparse.eye_array(levels, k=-1) - sparse.eye_array(levels)
+    carried = sparse.csr_array(sparse.eye_array(levels + 1))[:-1, 1:] - sparse.eye_array(levels)
     at_most = [[shares, None], [shares[later] - shares[activities.earlier[later, column]], None], [None, capacity]]
     solution = linprog(
         np.append(costs[activity, offset] - value[activity], np.zeros(levels)),
@@ -121,6 +121,7 @@ def _usage(needs: _Needs, shares: Any, start: np.ndarray, open_items: np.ndarray
     changes = sparse.coo_array(
         (amounts.ravel(), (rows.ravel(), np.tile(column, 2))), (len(choices) * len(slots), len(start))
     )
-    contains = ~(choices & ~choices[:, None]).any(-1)
+    members = sparse.csr_array(choices, dtype=int)
+    contains = (members @ members.T).toarray() == choices.sum(-1)
     capacity = sparse.kron(sparse.csr_array(contains), sparse.eye_array(len(slots)))
     return changes, capacity, (choices @ open_items.take(slots, 1, mode="clip")).ravel()
