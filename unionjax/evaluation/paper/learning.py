@@ -94,7 +94,7 @@ def hidden_state(results: Results) -> Figure:
 def progress(results: Results) -> Figure:
     """Figure 6. Training, raw and smoothed. A: reward and entropy. B: conflict rate and utilisation. Training's
     episodes vary in density and organisation, and the policy explores, so these rates are not those of the tables. The
-    first rewards are high because every calendar is still empty.
+    first points mislead: every calendar is still empty, and the lightest episodes end first.
     """
     figure, panels = canvas("ABCD;abcd", 15, 7)
     for row, name in (("ABCD", DEFAULT_AGENT), ("abcd", STUDY_AGENT)):
