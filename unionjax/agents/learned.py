@@ -7,9 +7,10 @@ from jax import Array
 
 from unionjax.agents.agent import Agent, certain
 from unionjax.agents.config import Config
-from unionjax.env import Observation
+from unionjax.env import DECLINE, Observation
+from unionjax.env.observation import FEATURE_NAMES
 from unionjax.errors import InputError
-from unionjax.networks.encoder import Encoder
+from unionjax.networks.encoder import MASKED, Encoder
 from unionjax.networks.graphsage import GraphSAGE
 from unionjax.networks.mlp import MLP
 from unionjax.networks.network import Network, Recall, Variables, logits
@@ -25,6 +26,10 @@ LEARNED: dict[str, tuple[type[Encoder], str]] = {
     "dqn": (MLP, "dqn"),
     "transformer-dqn": (Transformer, "dqn"),
 }
+CROWDED = 0.5
+"""The share of open room time that is booked. Below it, declining a request that fits is a bet on a crowd that may
+never come, which a network trained mostly on crowded months would now and then make.
+"""
 
 
 def make_network(config: Config, encoder: Encoder | None = None) -> Network:
@@ -39,7 +44,7 @@ def make_network(config: Config, encoder: Encoder | None = None) -> Network:
 
 
 class Learned(Agent):
-    """Takes the action that its network scores highest."""
+    """Takes the action that its network scores highest, but declines nothing that fits while there is room."""
 
     variables: Variables
     network: Network = struct.field(pytree_node=False)
@@ -54,5 +59,7 @@ class Learned(Agent):
 
     def act(self, key: Array, memory: Recall, observation: Observation) -> tuple[Recall, Array, Array]:
         memory, scores = self.network.bind(self.variables).step(memory, observation)
+        has_room = observation.token[FEATURE_NAMES["token"].index("booked")] < CROWDED
+        scores = scores.at[DECLINE].set(jnp.where(has_room & observation.action_mask[0], MASKED, scores[DECLINE]))
         action = scores.argmax()
         return memory, action, jax.nn.softmax(logits(scores)) if self.stochastic else certain(action)
