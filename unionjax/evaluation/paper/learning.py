@@ -33,7 +33,7 @@ def updates(results: Results) -> Figure:
     for (lam, series), colour in zip(results.inside.advantages.items(), SERIES[1:], strict=True):
         shown, rough = _middle(series.shape[1]), Estimate.of(roughness(series))
         panels["B"].plot(shown, series[0, shown], color=colour, label=f"λ = {lam}, roughness {rough:.2f}")
-    panels["B"].set(xlabel=DECISION, ylabel="advantage (units of value)")
+    panels["B"].set(xlabel=DECISION, ylabel="advantage (units of value)", ymargin=0.3)
     _finish(panels, A="A. The clipped objective", a="How often the clip acts", B="B. GAE")
     return figure
 
