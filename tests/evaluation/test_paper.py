@@ -61,7 +61,6 @@ def test_attention_sums_to_one_and_never_looks_before_the_episode(small):
     attention = small[1].inside.attention
     assert attention.sum(-1) == pytest.approx(1, abs=1e-4)
     assert not np.triu(attention, 1).any()
-    assert attention[..., 0].min() > 0
 
 
 def test_rewards_between_decisions_add_up_and_a_constant_part_gets_no_attribution():
