@@ -23,6 +23,7 @@ LENGTH_HOURS = np.array([1, 2, 3, 4, 6])  # the lengths at which the rooms' gaps
 PARTS_OF_DAY = 8
 POOLS = 6  # the busiest, which alone are tracked
 POOL_HOURS = np.array([2, 4, 6])  # the lengths at which the pools' gaps are measured
+# Free rooms are checked for whether they could be staffed: for these lengths, from these sizes up, with so many units.
 STAFFED_HOURS, STAFFED_SIZES, STAFFED_UNITS = (1, 4), np.array([0, 6]), np.array([1, 2, 3])
 
 

@@ -32,7 +32,7 @@ class _Gap(NamedTuple):
 
     start: Array
     end: Array
-    usable: Array  # those of them in which the request is allowed
+    usable: Array  # how many of its slots the request is allowed in
 
 
 def evicts_below(activity: Activity) -> Array:
