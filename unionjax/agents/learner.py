@@ -85,7 +85,7 @@ class Learner:
         return self.network.bind(variables).sequence(rollout.recall, rollout.situation.observation)
 
     def luck(self, variables: Variables, rollout: Rollout) -> Array:
-        """[episodes, steps]"""
+        """[..., steps]"""
         situation = rollout.situation
         return self.network.bind(variables).luck(
             rollout.scores, situation.observation, situation.outlook, situation.window

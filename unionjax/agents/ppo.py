@@ -95,7 +95,9 @@ class PPO(Learner):
         situation = rollout.situation
         near, far = self.estimates(rollout.outcome, rollout.values, rollout.continues, rollout.last_values)
         gain, weight = (near * situation.credit).sum(-1), shares(situation.observation.live)
-        advantage = gain - self.luck(variables, rollout)
+        # A minibatch at a time, since all at once would hold every candidate and outlook in float32.
+        luck = jax.lax.map(partial(self.luck, variables), rollout, batch_size=len(gain) // self.minibatches)
+        advantage = gain - luck
         advantage -= total(jnp.vdot(advantage, weight))
         advantage /= jnp.sqrt(total(jnp.vdot(advantage**2, weight)) + 1e-8)
         lessons = Lessons(situation.outlook, situation.running, rollout.values, targets=rollout.values + far)
