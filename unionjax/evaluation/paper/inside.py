@@ -16,6 +16,7 @@ from unionjax.env.observation import FEATURE_NAMES, TOKEN_PARTS
 from unionjax.evaluation.episodes import play
 from unionjax.networks.network import Network, logits
 from unionjax.networks.transformer import by_age
+from unionjax.problem.arrays import PIN_RANK
 
 LAMBDAS = (0.8, 0.9, 1.0)
 
@@ -36,9 +37,9 @@ def look_inside(default: Learned, study: Learned, no_residual: Learned, params: 
     return Inside(
         attribution=attribution(default, seen),
         attention=np.stack([attention(default, jax.tree.map(lambda x, n=n: x[n], seen)) for n in range(len(keys))]),
-        priority=np.rint(4 * seen.token[..., FEATURE_NAMES["token"].index("priority")]),
+        priority=np.rint(PIN_RANK * seen.token[..., FEATURE_NAMES["token"].index("priority")]),
         state_change={True: state_change(study, seen), False: state_change(no_residual, seen)},
-        advantages={lam: np.asarray(_advantages(study, own, rewards, lam)) for lam in LAMBDAS},
+        advantages=dict(zip(LAMBDAS, map(np.asarray, _advantages(study, own, rewards)), strict=True)),
     )
 
 
@@ -107,7 +108,8 @@ def _read(agent: Learned, seen: Observation) -> tuple[Array, Array]:
 
 
 @jax.jit
-def _advantages(agent: Learned, seen: Observation, rewards: Array, lam: float) -> Array:
-    """Of all decisions but the last, whose value stands for what follows."""
+def _advantages(agent: Learned, seen: Observation, rewards: Array) -> list[Array]:
+    """For each λ, those of all decisions but the last, whose value stands for what follows."""
     values = agent.network.bind(agent.variables).values(_read(agent, seen)[0], jnp.zeros(()))[..., 0].T
-    return advantages(rewards.T[:-1], values[:-1], values[-1], jnp.bool_(True), PAPER.settings.gamma, lam).T
+    steps = rewards.T[:-1], values[:-1], values[-1], jnp.bool_(True)
+    return [advantages(*steps, PAPER.settings.gamma, lam).T for lam in LAMBDAS]
