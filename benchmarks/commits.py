@@ -20,9 +20,9 @@ def exported(commit: str) -> Iterator[Path]:
         yield Path(folder)
 
 
-def run_in(tree: Path, *arguments: object) -> str:
-    """What Python prints with these arguments, given the package in `tree` and an empty compilation cache."""
-    with TemporaryDirectory() as cache:
-        environment = os.environ | {"PYTHONPATH": str(tree), "JAX_COMPILATION_CACHE_DIR": cache}
+def run_in(tree: Path, *arguments: object, cache: str | None = None) -> str:
+    """What Python prints with these arguments, given the package in `tree`. The compilation cache starts empty."""
+    with TemporaryDirectory() as empty:
+        environment = os.environ | {"PYTHONPATH": str(tree), "JAX_COMPILATION_CACHE_DIR": cache or empty}
         command = [sys.executable, *map(str, arguments)]
         return subprocess.run(command, cwd=tree, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -20,7 +20,7 @@ import tyro
 import unionjax
 from benchmarks.commits import exported
 from unionjax.agents.episodes import episode_keys
-from unionjax.agents.stored_program import keep_compiled_programs
+from unionjax.agents.programs.jax_settings import keep_compiled_programs
 from unionjax.env import Organisation, make_params
 from unionjax.evaluation.ledger import Ledger
 from unionjax.evaluation.offices import OFFICES

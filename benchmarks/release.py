@@ -30,7 +30,7 @@ def workload(name: str, *arguments: object, tree: Path) -> Figures:
 
 def training(tree: Path) -> Figures:
     """train.py at its default sizes. The rate is the median over the last half of a short run."""
-    sizes = "--num-envs", 64, "--rollout", 128, "--minibatch", 512, "--total-steps", TRAINING_STEPS
+    sizes = "--num-envs", 64, "--rollout", 128, "--total-steps", TRAINING_STEPS
     with TemporaryDirectory() as scratch:
         log, began = Path(scratch, "run", "metrics.jsonl"), time.time()
         first_checkpoint = Path(scratch, "run", "run.json")

@@ -19,6 +19,7 @@ from importlib.util import find_spec
 
 import tyro
 
+from benchmarks.commits import ROOT, run_in
 from unionjax.cli.eval import markdown
 
 Figures = dict[str, float]
@@ -29,26 +30,20 @@ BLOCKS = {"jumanji": (16, 64, 256, 4096), "environment": (64, 4096)}
 DETAILS: dict[str, Figures] = {}
 
 
-def cold(cache_folder: str) -> dict[str, str]:
-    return os.environ | {"JAX_COMPILATION_CACHE_DIR": cache_folder}
-
-
 @cache
 def measure(name: str, *arguments: int) -> Figures:
     """Call a function of `benchmarks.workloads`."""
     if name in PEERS and not find_spec(PEERS[name]):
         raise LookupError(f"{PEERS[name]} is not installed")
     print(f"measuring {name}{arguments or ''}", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "benchmarks.workloads", name, *map(str, arguments)]
-        output = subprocess.run(command, env=cold(folder), stdout=subprocess.PIPE, check=True).stdout
+    output = run_in(ROOT, "-m", "benchmarks.workloads", name, *arguments)
     figures = DETAILS[" ".join([name, *map(str, arguments)])] = json.loads(output.splitlines()[-1])
     return figures
 
 
 def seconds(*arguments: str, cache_folder: str) -> float:
     began = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], env=cold(cache_folder), stdout=subprocess.DEVNULL, check=True)
+    run_in(ROOT, *arguments, cache=cache_folder)
     return time.perf_counter() - began
 
 
@@ -94,6 +89,11 @@ def history() -> list[str]:
     ]
 
 
+def tool(figure: str, name: str) -> list[str]:
+    ours, step = 1e6 * measure("tools")[figure], 1e6 / measure("tools")["per_second"]
+    return [name, f"{ours:.1f} µs", f"`step`: {step:.1f} µs", f"{ours / step:.2f}x"]
+
+
 def start_up() -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         helping = max(seconds(script, "--help", cache_folder=folder) for script in ("train.py", "eval.py"))
@@ -115,6 +115,9 @@ ROWS: dict[str, Callable[[], list[str]]] = {
     "horizon": partial(horizon, "compiled_episode", "in one jit"),
     "stepped-horizon": partial(horizon, "stepped_episode", "as in eval.py"),
     "history": history,
+    "auto-reset": partial(tool, "auto_reset_seconds", "`auto_reset_step`"),
+    "frame-tensor": partial(tool, "frame_seconds", "`occupancy_tensor` of the request's days"),
+    "month-tensor": partial(tool, "month_seconds", "`occupancy_tensor` of the month"),
     "start-up": start_up,
 }
 

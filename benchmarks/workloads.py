@@ -23,9 +23,13 @@ EPISODES = 4096
 
 
 def timed(
-    function: Callable[..., Any], carry: Any, work: Callable[[Any], float], repeats: int = 3
+    function: Callable[..., Any],
+    carry: Any,
+    work: Callable[[Any], float],
+    repeats: int = 3,
+    average: Callable[[list[float]], float] = statistics.median,
 ) -> tuple[Figures, Any]:
-    """The median rate of `carry, summary = function(carry)`. `work` counts what was done, from the second result."""
+    """The rate of `carry, summary = function(carry)`. `work` counts what was done, from the second result."""
     began = time.perf_counter()
     compiled = jax.jit(function, donate_argnums=0).lower(carry).compile()
     figures, rates = {"compile_seconds": time.perf_counter() - began}, []
@@ -33,7 +37,7 @@ def timed(
         began = time.perf_counter()
         carry, summary = jax.block_until_ready(compiled(carry))
         rates.append(work(summary) / (time.perf_counter() - began))
-    return figures | {"per_second": statistics.median(rates[1:])}, carry
+    return figures | {"per_second": average(rates[1:])}, carry
 
 
 def matrix_product() -> Figures:
@@ -76,6 +80,41 @@ def environment(block: int) -> Figures:
         return env.step(jax.random.key(0), state, observation.action_mask.argmax(), params())[:2], observation.live
 
     return _simulate(lambda key: env.reset(key, params()), step, block)
+
+
+def tools() -> Figures:
+    """Seconds for one of 64 episodes: of a step, with and without auto-reset, and of the calendar as a tensor.
+
+    Plain steps are timed over one episode, and auto-reset over several. The tensors are made half-way through.
+    """
+    from unionjax import env
+
+    params, key, steps = env.make_params(), jax.random.key(7), 1100
+    start = jax.jit(lambda: jax.vmap(env.reset, (0, None))(jax.random.split(key, 64), params))
+
+    def play(step: Callable[..., Any], length: int, carry: Any) -> tuple[Any, Array]:
+        def turn(carry: Any, key: Array) -> tuple[Any, Array]:
+            actions, keys = carry[0].action_mask.argmax(-1), jax.random.split(key, 64)
+            return jax.vmap(step, (0, 0, 0, None))(keys, carry[1], actions, params)[:2], carry[0].live.sum()
+
+        return jax.lax.scan(turn, carry, jax.random.split(key, length))
+
+    def tensor_seconds(tensor: Callable[[Any], Array]) -> float:
+        return 1 / timed(lambda state: (state, jax.vmap(tensor)(state)), half_way()[1], len, 15)[0]["per_second"]
+
+    def of_frame(state: Any) -> Array:
+        return env.occupancy_tensor(state, state.offer.frame, state.problem.grid.frame_days)
+
+    half_way = jax.jit(lambda: play(env.step, steps // 2, start())[0])
+    plain = timed(
+        partial(play, env.step, steps // 10), start(), lambda live: int(live.sum()), 9, statistics.harmonic_mean
+    )[0]
+    resetting = timed(partial(play, env.auto_reset_step, steps), start(), lambda live: int(live.sum()), 7)[0]
+    return plain | {
+        "auto_reset_seconds": 1 / resetting["per_second"],
+        "frame_seconds": tensor_seconds(of_frame),
+        "month_seconds": tensor_seconds(env.occupancy_tensor),
+    }
 
 
 def jumanji(block: int) -> Figures:

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from unionjax.agents.programs import jax_settings
 from unionjax.cli import device
 
 JAX_DEFAULTS = {
@@ -21,9 +22,9 @@ JAX_DEFAULTS = {
 def settings(monkeypatch):
     """Those of a process that has just started, on two cores with no accelerator's plugin."""
     values = dict(JAX_DEFAULTS)
-    monkeypatch.setattr(
-        device, "jax", SimpleNamespace(config=SimpleNamespace(values=values, update=values.__setitem__))
-    )
+    fake = SimpleNamespace(config=SimpleNamespace(values=values, update=values.__setitem__))
+    monkeypatch.setattr(device, "jax", fake)
+    monkeypatch.setattr(jax_settings, "jax", fake)
     monkeypatch.setattr(device, "cores", lambda: 2)
     monkeypatch.setattr(device, "entry_points", lambda group: [])
     monkeypatch.setattr(device, "find_spec", lambda name: None)
@@ -35,7 +36,7 @@ def test_a_cpu_is_split_and_the_cache_is_bounded(settings):
     device.prepare(cpu_devices=2)
     assert (settings["jax_num_cpu_devices"], os.environ["PJRT_NPROC"]) == (2, "1")
     assert "unionjax" in settings["jax_compilation_cache_dir"]
-    assert settings["jax_compilation_cache_max_size"] == device.CACHE_BYTES
+    assert settings["jax_compilation_cache_max_size"] == jax_settings.CACHE_BYTES
 
 
 @pytest.mark.parametrize(("platforms", "threads"), [(None, None), ("cuda,cpu", None), ("cpu", "1")])

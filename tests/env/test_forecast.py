@@ -26,6 +26,8 @@ def errors(density, seed):
 def test_the_forecast_load_approaches_the_final_one_and_is_nearer_than_the_load_so_far(density):
     forecast, seen = np.mean([errors(density, seed) for seed in range(4)], 0)
     assert forecast[density // 4] < seen[density // 4]
-    assert forecast[density * 3 // 4] < 0.2
+    assert forecast[density // 4] < 0.2
+    assert forecast[density // 2] < 0.2
+    assert forecast[density * 3 // 4] < 0.15
     assert forecast[density * 9 // 10] < 0.1
     assert forecast[-1] < 0.02

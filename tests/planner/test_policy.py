@@ -59,7 +59,7 @@ def test_the_shipped_policy_books_a_crowded_office_and_a_later_run_neither_trace
     assert len(before.advised) > len(added) / 2 and added.issuperset(before.advised)
     assert f"transformer-ppo placed {len(before.advised)} of the {len(added)} new" in "\n".join(summary(before))
 
-    monkeypatch.setattr("unionjax.agents.stored_program._loaded", {})
+    monkeypatch.setattr("unionjax.agents.programs.stored._loaded", {})
     monkeypatch.setattr("unionjax.agents.propose.load_agent", lambda agent: pytest.fail("it was traced again"))
     assert plan_on(-9, known("head-office", -9), tmp_path).advised
 

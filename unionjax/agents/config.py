@@ -85,7 +85,7 @@ class Config:
     rollout: int | None = None
     """Steps of each episode between updates. Default: 128, or 64 for over 2048 episodes, or less for a small budget."""
     minibatch: int | None = None
-    """Steps in one gradient step; a multiple of the rollout. Default: a 32nd of an update, and at least 512."""
+    """Steps in one gradient step; a multiple of the rollout. Default: 1024, or what suits the size of an update."""
     epochs: int = 1
     """Passes over each update's steps."""
     day_critic: bool = True

@@ -15,9 +15,11 @@ from flax import struct
 from jax import Array, lax
 
 from unionjax.agents.agent import Agent, SearchAgent
+from unionjax.agents.programs.packed import Packed
 from unionjax.env import DECLINE, Observation, Params, State, resample_future, step
 from unionjax.env.engine import jit32
 from unionjax.env.start import begin
+from unionjax.problem.arrays import Problem
 
 EVALUATION_STREAM = int.from_bytes(b"eval")
 """The upper half of the key that evaluation's episodes derive from. In `jax.random.key(seed)` that half is 0."""
@@ -35,17 +37,16 @@ class Played(struct.PyTreeNode):
 class Turn(NamedTuple):
     """Episodes after a step, with the agent's answer to it, which the next step carries out."""
 
-    played: Played
+    problem: Problem
+    changing: Packed[Played]  # all but the problem
     observation: Observation
     action: Array
     probabilities: Array
 
-
-class _Carry(NamedTuple):
-    played: Played
-    memory: Any
-    action: Array
-    running: Array  # some episode is not done
+    @property
+    def played(self) -> Played:
+        """The episodes so far."""
+        return _joined(self.problem, self.changing)
 
 
 def episode_keys(seed: int, episodes: int | range) -> Array:
@@ -63,24 +64,31 @@ def play(agent: Agent, params: Params, keys: Array, in_axes: tuple[Any, Any] = (
 
     It jits. `in_axes` is `vmap`'s for the agent and the params: `(0, None)` gives each episode an agent of its own.
     """
-    states = jax.vmap(first_state, (0, in_axes[1]))(keys, params)
-    carry, streams = _start(agent, states, keys, in_axes[0])
+    played = _unplayed(jax.vmap(first_state, (0, in_axes[1]))(keys, params))
+    memory, action, streams = _wake(agent, keys, in_axes[0])
 
-    def turn(carry: _Carry) -> _Carry:
-        return _turn(agent, params, streams, carry, in_axes)[0]
+    def turn(carry: tuple[Played, Any, Array]) -> tuple[Played, Any, Array]:
+        played, memory, action = carry
+        played, observation = _step(played, action, params, in_axes[1])
+        world = played.state, params
+        return played, *_act(agent, memory, streams, played.decisions, observation, world, in_axes)[:2]
 
-    return lax.while_loop(lambda carry: carry.running, turn, carry).played
+    return lax.while_loop(lambda carry: ~carry[0].state.done.all(), turn, (played, memory, action))[0]
 
 
 def turns(agent: Agent, params: Params, keys: Array, states: State) -> Iterator[Turn]:
     """Play from these first states as `play` would, and yield each turn. The last one holds the final states.
 
-    The states stay on the device and are updated in place, so copy what is to outlast its turn.
+    The states' large arrays stay on the device and are updated in place, so copy what is to outlast its turn.
     """
-    carry, streams = _start(agent, states, keys, None)
-    while carry.running:
-        carry, turn = _turn(agent, params, streams, carry, (None, None))
-        yield turn
+    # `step` reads only the weights. Without the source, sources whose episodes have one shape share its compilation.
+    problem, changing, prices = states.problem, _first_changing(states), params.replace(source=None)
+    (memory, action, streams), running = _wake(agent, keys, None), True
+    while running:
+        changing, observation, decisions, running = _packed_step(problem, changing, action, prices)
+        world = (_joined(problem, changing).state, params) if isinstance(agent, SearchAgent) else (None, None)
+        memory, action, probabilities = _act(agent, memory, streams, decisions, observation, world, (None, None))
+        yield Turn(problem, changing, observation, action, probabilities)
 
 
 @jit32
@@ -89,51 +97,65 @@ def first_state(key: Array, params: Params) -> State:
     return begin(params.source.draw(key), params.weights)
 
 
-def _start(agent: Agent, states: State, keys: Array, agent_axis: Any) -> tuple[_Carry, Array]:
-    """The carry of the first turn, and for each episode the data of the key that the agent's keys derive from."""
-    memory, streams = _wake(agent, keys, agent_axis)
-    played = Played(states, jnp.zeros(len(keys), jnp.int32), jnp.zeros(len(keys), jnp.int32))
-    return _Carry(played, memory, jnp.full(len(keys), DECLINE, jnp.int32), jnp.bool_(True)), streams
+def _unplayed(states: State) -> Played:
+    none = jnp.zeros(states.done.shape, jnp.int32)
+    return Played(states, none, none)
 
 
 @partial(jax.jit, static_argnums=2)
-def _wake(agent: Agent, keys: Array, agent_axis: Any) -> tuple[Any, Array]:
-    def one(agent: Agent, key: Array) -> tuple[Any, Array]:
-        return agent.initial_memory(), jax.random.key_data(jax.random.fold_in(key, AGENT_STREAM))[:2]
+def _wake(agent: Agent, keys: Array, agent_axis: Any) -> tuple[Any, Array, Array]:
+    """For each episode a memory, an action that the first step ignores, and the key data for the agent's keys."""
+
+    def one(agent: Agent, key: Array) -> tuple[Any, Array, Array]:
+        stream = jax.random.key_data(jax.random.fold_in(key, AGENT_STREAM))[:2]
+        return agent.initial_memory(), jnp.int32(DECLINE), stream
 
     return jax.vmap(one, (agent_axis, 0))(agent, keys)
 
 
-def _turn(agent: Agent, params: Params, streams: Array, carry: _Carry, in_axes: tuple[Any, Any]) -> tuple[_Carry, Turn]:
-    # `step` reads only the weights. Without the source, sources whose episodes have one shape share its compilation.
-    played, observation, running = _step(carry.played, carry.action, params.replace(source=None), in_axes[1])
-    world = (played.state, params) if isinstance(agent, SearchAgent) else (None, None)
-    memory, action, probabilities = _act(agent, carry.memory, streams, played.decisions, observation, *world, in_axes)
-    return _Carry(played, memory, action, running), Turn(played, observation, action, probabilities)
-
-
-@partial(jax.jit, donate_argnums=0, static_argnums=3)
-def _step(played: Played, action: Array, params: Params, params_axis: Any) -> tuple[Played, Observation, Array]:
+def _step(played: Played, action: Array, params: Params, params_axis: Any) -> tuple[Played, Observation]:
     unused_key = jax.random.key(0)
     step_each = jax.vmap(step, (None, 0, 0, params_axis))
-    observation, state, _, terminated, _, info = step_each(unused_key, played.state, action, params)
-    played = Played(state, played.decisions + observation.live, played.illegal_actions + info.illegal)
-    return played, observation, ~terminated.all()
+    observation, state, *_, info = step_each(unused_key, played.state, action, params.replace(source=None))
+    return Played(state, played.decisions + observation.live, played.illegal_actions + info.illegal), observation
 
 
-@partial(jax.jit, donate_argnums=1, static_argnums=7)
+def _changing(played: Played) -> Packed[Played]:
+    return Packed.of(played.replace(state=played.state.replace(problem=None)))
+
+
+def _joined(problem: Problem, changing: Packed[Played]) -> Played:
+    played = changing.unpack()
+    return played.replace(state=played.state.replace(problem=problem))
+
+
+@jax.jit
+def _first_changing(states: State) -> Packed[Played]:
+    return _changing(_unplayed(states))
+
+
+@partial(jax.jit, donate_argnums=1)
+def _packed_step(
+    problem: Problem, changing: Packed[Played], action: Array, params: Params
+) -> tuple[Packed[Played], Observation, Array, Array]:
+    """Also each episode's decisions so far, and whether any goes on."""
+    played, observation = _step(_joined(problem, changing), action, params, None)
+    return _changing(played), observation, played.decisions, ~played.state.done.all()
+
+
+@partial(jax.jit, donate_argnums=1, static_argnums=6)
 def _act(
     agent: Agent,
     memory: Any,
     streams: Array,
     decisions: Array,
     observation: Observation,
-    state: State | None,
-    params: Params | None,
+    world: tuple[State | None, Params | None],
     in_axes: tuple[Any, Any],
 ) -> tuple[Any, Array, Array]:
+    """Only an agent that searches is given the `world`, and then only to resample."""
     act_in_each = jax.vmap(_act_in_one, (in_axes[0], 0, 0, 0, 0, 0, in_axes[1]))
-    return act_in_each(agent, memory, streams, decisions, observation, state, params)
+    return act_in_each(agent, memory, streams, decisions, observation, *world)
 
 
 def _act_in_one(

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from unionjax.agents.agent import Agent
+from unionjax.agents.programs.jax_settings import keep_compiled_programs
+from unionjax.agents.programs.stored import run_stored
 from unionjax.agents.registry import AGENTS, load_agent
-from unionjax.agents.stored_program import keep_compiled_programs, run_stored
 from unionjax.env import ACTIONS, DECLINE, Params, State, step
 from unionjax.env.engine import jit32
 from unionjax.env.start import begin

@@ -15,8 +15,8 @@ CPU_STEPS, CPU_ENVS = 3_000_000, 64
 ACCELERATOR_STEPS, ACCELERATOR_ENVS = 200_000_000, 4096
 FEWEST_ENVS = 8
 SHORTEST_ROLLOUT = 32
-SMALLEST_MINIBATCH = 512
-MOST_MINIBATCHES = 32
+SMALLEST_MINIBATCH, USUAL_MINIBATCH = 512, 1024
+FEWEST_MINIBATCHES, MOST_MINIBATCHES = 8, 32
 
 
 def resolve_defaults(config: Config, devices: Sequence[jax.Device]) -> Config:
@@ -70,7 +70,9 @@ def _num_envs(config: Config, most: int, steps_an_update: float, devices: int) -
 def _minibatch(given: int | None, num_envs: int, rollout: int, devices: int) -> int:
     """The nearest size that is whole rollouts, as many on each device, and divides the episodes."""
     fitting = [size * rollout for size in range(devices, num_envs + 1, devices) if num_envs % size == 0]
-    wanted = given or max(num_envs * rollout / MOST_MINIBATCHES, SMALLEST_MINIBATCH)
+    steps = num_envs * rollout
+    usual = min(max(USUAL_MINIBATCH, steps / MOST_MINIBATCHES), steps / FEWEST_MINIBATCHES)
+    wanted = given or max(usual, SMALLEST_MINIBATCH)
     minibatch = min(fitting, key=lambda size: max(size / wanted, wanted / size))
     if given not in (None, minibatch):
         raise InputError(

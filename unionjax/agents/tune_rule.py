@@ -21,14 +21,14 @@ class Search:
     """The settings and budget of a cross-entropy search."""
 
     seed: int = 1000
-    population: int = 24
-    elite: int = 6
-    episodes: int = 6  # for each member of a generation, which all meet the same ones
+    population: int = 32
+    elite: int = 8
+    episodes: int = 8  # for each member of a generation, which all meet the same ones
     smoothing: float = 0.15
     spreads: tuple[float, float, float] = (0.003, 0.03, 0.1)  # at first: of plain weights, `crowded` ones and the gate
     generations_per_check: int = 10
-    patience: int = 4  # checks without a better loss on the held-out episodes
-    most_steps: int | None = None
+    patience: int = 8  # checks without a better loss on the held-out episodes
+    most_steps: int = 20_000_000
 
 
 @jax.jit
@@ -47,7 +47,7 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
     mean, rows = np.asarray(Linear.of(GUIDE).weights), search.population * search.episodes
     spreads = dict(zip(("", "crowded", "gate"), search.spreads, strict=True))
     spread = np.array([spreads[name.rpartition(".")[0]] * (name != "cost") for name in TERMS])
-    stale, steps, limit = 0, 0, search.most_steps or np.inf
+    stale, steps, limit = 0, 0, search.most_steps
 
     def held_out_loss(weights: np.ndarray) -> float:
         return float(

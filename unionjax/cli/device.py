@@ -1,5 +1,6 @@
 """Setting JAX up for a command, before it first touches a device."""
 
+import gc
 import logging
 import os
 import shutil
@@ -7,15 +8,14 @@ import sys
 from contextlib import suppress
 from importlib.metadata import entry_points
 from importlib.util import find_spec
-from typing import Any
 
 import jax
-import platformdirs
 
+from unionjax.agents.programs.jax_settings import keep_compiled_programs, suggest
 from unionjax.evaluation.playing.workers import cores
 
-CACHE_BYTES = 2 * 2**30
-"""Beyond this, the compiled programs that were used longest ago are dropped."""
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""At Python's own 700, a third of the time that tracing takes goes to looking for garbage."""
 
 
 def prepare(cpu_devices: int = 1, waits: bool = False, processes: int = 1) -> None:
@@ -27,26 +27,17 @@ def prepare(cpu_devices: int = 1, waits: bool = False, processes: int = 1) -> No
         processes: How many train together.
     """
     _quiet_orbax()
-    _suggest("jax_cpu_enable_async_dispatch", not waits, unset=True)
-    _suggest("jax_persistent_cache_min_compile_time_secs", 0.05, unset=1.0)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    suggest("jax_cpu_enable_async_dispatch", not waits, unset=True)
     # Only process 0 writes the cache. With one on each machine, the others would wait for it to compile with them.
-    cache = str(platformdirs.user_cache_path("unionjax") / "compiled")
-    if processes == 1 and _suggest("jax_compilation_cache_dir", cache, unset=None):
-        _suggest("jax_compilation_cache_max_size", CACHE_BYTES, unset=-1)
+    if processes == 1:
+        keep_compiled_programs()
     if cpu_devices > 1 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         with suppress(RuntimeError):  # called from a program that has already used its devices
-            is_split = _suggest("jax_num_cpu_devices", cpu_devices, unset=-1)
+            is_split = suggest("jax_num_cpu_devices", cpu_devices, unset=-1)
             # No core is left over for splitting one operation between threads. A GPU's compiler reads this too.
             if is_split and cpu_devices == cores() and _has_only_the_cpu():
                 os.environ.setdefault("PJRT_NPROC", "1")
-
-
-def _suggest(name: str, value: Any, unset: Any) -> bool:
-    """Change a setting of JAX's unless the user has chosen it, and say whether it did. `unset` is JAX's default."""
-    is_free = name.upper() not in os.environ and jax.config.values[name] == unset
-    if is_free:
-        jax.config.update(name, value)
-    return is_free
 
 
 def _has_only_the_cpu() -> bool:

@@ -95,8 +95,9 @@ class Feedback(struct.PyTreeNode):
 class Requested(struct.PyTreeNode):
     """The hours that the requests seen so far have asked for, and the open hours to set them against."""
 
-    by_notice: Array  # [classes of notice] of all requests but those that were known from the start
+    by_notice: Array  # [classes of notice] of all requests but repeats, and those known from the start
     total: Array
+    repeats: Array  # of the occurrences of a series after its first
     by_day: Array = struct.field(metadata=LARGE)  # [D] of rooms, spread over each window
     by_size: Array  # [V] by requests that need this venue or a larger one
     by_venue: Array  # [V] spread over the venues that suit each

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -115,9 +116,12 @@ def _train(
     if not trainings:
         return
     with within_memory(trainer, len(trainings)), ExitStack() as stack:
-        advance = compile_chunk(trainer, len(trainings))  # first, so that nothing is allocated until it is known to fit
-        states = [first_state(trainer, training.run.seed, variables, training.saved) for training in trainings]
         scoring = Scoring(trainer)
+        with ThreadPoolExecutor(1) as beside:
+            prepared = beside.submit(scoring.prepare)
+            advance = compile_chunk(trainer, len(trainings))  # first, so that no state is made until it is known to fit
+            states = [first_state(trainer, training.run.seed, variables, training.saved) for training in trainings]
+            prepared.result()
         for training, state in zip(trainings, states, strict=True):
             if jax.process_index() == 0:
                 training.log = stack.enter_context(open_log(training.folder, training.steps))

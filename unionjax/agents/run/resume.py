@@ -29,17 +29,17 @@ def first_state(trainer: Trainer, seed: int, variables: Variables | None, saved:
     A state that was saved under another environment keeps its counters, weights, optimiser and target network. Its
     episodes and its replay buffer start afresh.
     """
-    if saved and _has_todays_episodes(saved):
-        return checkpoint.load_training(saved, state_shapes(trainer))
+    if saved and _has_todays_episodes(saved, shapes := state_shapes(trainer)):
+        return checkpoint.load_training(saved, shapes)
     fresh = jax.jit(trainer.start, out_shardings=trainer.shardings)(jax.random.key(seed), variables)
     return fresh if saved is None else _migrated(saved, fresh)
 
 
-def _has_todays_episodes(saved: Checkpoint) -> bool:
+def _has_todays_episodes(saved: Checkpoint, shapes: TrainState) -> bool:
     return (
         saved.versions["environment"] == VERSION
         and saved.features == {field: list(names) for field, names in FEATURE_NAMES.items()}
-        and any(name.startswith("actors.") for name in checkpoint.training_shapes(saved))
+        and checkpoint.training_shapes(saved).keys() == checkpoint.by_path(shapes).keys()
     )
 
 

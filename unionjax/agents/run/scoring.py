@@ -15,6 +15,7 @@ from unionjax.agents.agent import Agent
 from unionjax.agents.episodes import episode_keys, play
 from unionjax.agents.neural import NeuralAgent
 from unionjax.agents.rules import BEST_FIT, Linear
+from unionjax.agents.run.compile import state_shapes
 from unionjax.agents.run.log import Line
 from unionjax.agents.task import Scheduling, SchedulingByDay
 from unionjax.agents.train.trainer import Trainer, training_params
@@ -38,6 +39,13 @@ class Scoring:
         self._params = None if is_tiny or not config.evaluations else _episodes(trainer)
         self._best_fit_loss: float | None = None
 
+    def prepare(self) -> None:
+        """Compile, and score best-fit. It needs no weights, so it can run while the training is compiled."""
+        if self._params is not None:
+            shapes = state_shapes(self._trainer).learner.variables
+            blank = jax.tree.map(lambda shape: np.zeros(shape.shape, shape.dtype), shapes)
+            self._best_fit_loss = self._loss(blank, use_rule=True)
+
     def first(self, variables: Variables) -> Line:
         """The scores before any update."""
         return NO_SCORES if self._params is None else self._scores(variables)
@@ -49,17 +57,14 @@ class Scoring:
         return self._scores(variables) if is_due and self._params is not None else NO_SCORES
 
     def _scores(self, variables: Variables) -> Line:
+        return {"eval_loss": self._loss(variables, use_rule=False), "best_fit_loss": self._best_fit_loss}
+
+    def _loss(self, variables: Variables, use_rule: bool) -> float:
         """Each process scores on a device of its own, so the weights go through the host."""
         policy = NeuralAgent(jax.device_get(variables), self._trainer.network)
         keys = episode_keys(SEED, self._trainer.config.eval_episodes)
-
-        def loss(use_rule: bool) -> float:
-            with jax.default_device(self._trainer.mesh.local_devices[0]):
-                return float(_mean_loss(_Either(policy, Linear.of(BEST_FIT), np.bool_(use_rule)), self._params, keys))
-
-        if self._best_fit_loss is None:
-            self._best_fit_loss = loss(use_rule=True)
-        return {"eval_loss": loss(use_rule=False), "best_fit_loss": self._best_fit_loss}
+        with jax.default_device(self._trainer.mesh.local_devices[0]):
+            return float(_mean_loss(_Either(policy, Linear.of(BEST_FIT), np.bool_(use_rule)), self._params, keys))
 
 
 def _episodes(trainer: Trainer) -> Params | None:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
 from unionjax.agents.config import Config, Settings
 from unionjax.agents.rules import Linear
@@ -116,8 +117,13 @@ class Algorithm:
 
 
 def psum(tree: Tree) -> Tree:
-    """The sum over all devices."""
-    return jax.lax.psum(tree, EPISODES)
+    """The sum over all devices. It sends one vector of each type, since CPU devices wait at every array."""
+    leaves, structure = jax.tree.flatten(tree)
+    for dtype in dict.fromkeys(leaf.dtype for leaf in leaves):
+        vector, unravel = ravel_pytree({index: leaf for index, leaf in enumerate(leaves) if leaf.dtype == dtype})
+        for index, leaf in unravel(jax.lax.psum(vector, EPISODES)).items():
+            leaves[index] = leaf
+    return jax.tree.unflatten(structure, leaves)
 
 
 def mean_weights(counted: Array) -> Array:

@@ -22,7 +22,8 @@ from unionjax.problem import bits
 from unionjax.problem.arrays import ActivityRecord, Problem
 from unionjax.problem.records import take
 
-WAYS = 4
+WAYS = 7
+"""One for each action that places a request, but the first. Trying 24 and offering the best gains under 1% more."""
 
 
 class Way(struct.PyTreeNode):

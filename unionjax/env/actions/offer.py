@@ -14,7 +14,7 @@ from unionjax.problem import bits
 from unionjax.problem.arrays import PIN_RANK, ActivityRecord, Pool, Problem
 from unionjax.problem.records import fusion_barrier, pick
 
-PLACES = 8
+PLACES = 1 + WAYS
 """Actions that place the request. The first is a free place. The others are too, or else, if none is, make room."""
 LATER, DECLINE = PLACES, PLACES + 1
 ACTIONS = PLACES + 2
@@ -56,7 +56,7 @@ def make_offer(state: State, index: Array, weights: reward.Weights) -> tuple[Off
         ways = ways_to_make_room(state, Blocked(activity, view, allowed, excess), places, weights)
         way = jnp.arange(PLACES) - 1
         ways = jax.tree.map(lambda column: pick(column, way), ways)
-        ways = ways.replace(legal=ways.legal & (way >= 0) & (way < WAYS))
+        ways = ways.replace(legal=ways.legal & (way >= 0))
         return Choice(jnp.where(ways.legal, ways.start, activity.earliest), ways.venue, ways.legal), ways
 
     choice, ways = lax.cond(is_request & ~bits.any_set(bits.union(places.starts, 0)), make_room, free_places)

@@ -3,6 +3,8 @@
 It is the pickup method of revenue management. Each class of notice has a rate: the hours that come with such notice,
 for each day of the horizon. A day's final demand is what it has, plus the rates of the notices that are still
 possible. A rate that has hardly been observed yet leans on a prior: log-normal notice with a median of nine days.
+
+A series asks for all its dates at once. So its repeats count as demand, but are no sign of more to come.
 """
 
 import math
@@ -56,6 +58,7 @@ def nothing_requested(problem: Problem, since: Array) -> Requested:
     return Requested(
         by_notice=jnp.zeros(len(_PRIOR_SHARES)),
         total=jnp.float32(0),
+        repeats=jnp.float32(0),
         by_day=jnp.zeros(grid.days),
         by_size=jnp.zeros(resources.venues),
         by_venue=jnp.zeros(resources.venues),
@@ -70,6 +73,7 @@ class Tally(struct.PyTreeNode):
 
     by_notice: Array
     total: Array
+    repeats: Array
     days: Array  # [frame_days]
     by_day: Array  # [frame_days]
     by_size: Array
@@ -83,12 +87,14 @@ def tally(state: State, activity: ActivityRecord, counted: Array) -> Tally:
     weeks = (activity.earliest - activity.arrival) / (grid.day_slots * grid.week_days)
     edges = np.array([-np.inf, *_EDGES[1:-1], np.inf], np.float32)
     has_notice = (edges[:-1] <= weeks) & (weeks < edges[1:]) & (activity.arrival > state.requested.since)
+    is_repeat = activity.previous >= 0
 
     suits = problem.suits(activity) & problem.resources.is_real
     room_hours, in_window = hours * suits.any(), problem.in_window(activity)
     return Tally(
-        by_notice=hours * has_notice,
+        by_notice=hours * (has_notice & ~is_repeat),
         total=hours,
+        repeats=hours * is_repeat,
         days=activity.frame + jnp.arange(grid.frame_days),
         by_day=in_window * (room_hours / jnp.maximum(in_window.sum(), 1)),
         by_size=room_hours * (jnp.arange(len(suits)) <= bits.first_from(activity.uses, 0)),
@@ -101,6 +107,7 @@ def record(requested: Requested, tally: Tally) -> Requested:
     return requested.replace(
         by_notice=requested.by_notice + tally.by_notice,
         total=requested.total + tally.total,
+        repeats=requested.repeats + tally.repeats,
         by_day=requested.by_day.at[tally.days].add(tally.by_day, mode="drop", wrap_negative_indices=False),
         by_size=requested.by_size + tally.by_size,
         by_venue=requested.by_venue + tally.by_venue,
@@ -122,7 +129,8 @@ def forecast(state: State, frame: Array) -> Forecast:
     reached = days_reached(today)
     observed = reached - days_reached(requested.since / grid.day_slots)
     seen = (requested.total + state.queue.slots * grid.slot_hours) / supply
-    level = (seen * days + _PRIOR_LOAD * _LOAD_DAYS) / (pairwise_sum(reached * _PRIOR_SHARES) + _LOAD_DAYS)
+    evidence = (seen - requested.repeats / supply) * days
+    level = (evidence + _PRIOR_LOAD * _LOAD_DAYS) / (pairwise_sum(reached * _PRIOR_SHARES) + _LOAD_DAYS)
     rates = (requested.by_notice * days / supply + _RATE_DAYS * level * _PRIOR_SHARES) / (observed + _RATE_DAYS)
     final = seen + pairwise_sum(rates * (days - reached)) / days
 

@@ -80,7 +80,8 @@ def retrained(name: str, folder: Path, seeds: int, total_steps: int | None, tell
 
 
 def _tuned(folder: Path, seed: int, total_steps: int | None, tell: Tell) -> Agent:
-    path, search = folder / f"{seed}.json", tune_rule.Search(tune_rule.Search.seed + seed, most_steps=total_steps)
+    path, usual = folder / f"{seed}.json", tune_rule.Search()
+    search = replace(usual, seed=usual.seed + seed, most_steps=min(total_steps or usual.most_steps, usual.most_steps))
     if not path.exists():
         for weights, _, steps in tune_rule.tune(make_params(variety=TRAINING_VARIETY), search):
             tell(f"seed {seed}, {steps:,} steps")

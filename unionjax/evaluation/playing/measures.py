@@ -23,7 +23,8 @@ class Trace(NamedTuple):
     @classmethod
     def of_turn(cls, turn: Turn) -> "Trace":
         """A copy of one turn, whose first axis is that of the episodes."""
-        state, offer = turn.played.state, turn.played.state.offer
+        state = turn.played.state
+        offer = state.offer
         arrays = state.now, offer.activity, offer.frame, offer.start, offer.mask, turn.action, turn.probabilities
         return cls(*map(np.array, arrays))
 

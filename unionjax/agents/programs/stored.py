@@ -8,25 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import platformdirs
 from jax import export
 
+from unionjax.agents.programs.jax_settings import keep_compiled_programs
 from unionjax.files.atomic import write_files
 
-CACHE_BYTES = 2 * 2**30
-"""Beyond this, the compiled programs that were used longest ago are dropped."""
-
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 _loaded: dict[Path, Callable[..., Any]] = {}
-
-
-def keep_compiled_programs() -> Path:
-    """Turn on JAX's persistent cache, in the user's cache folder unless one is set, and return its folder."""
-    if not jax.config.values["jax_compilation_cache_dir"]:
-        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("unionjax") / "compiled"))
-        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-    return Path(jax.config.values["jax_compilation_cache_dir"])
 
 
 def run_stored(name: str, make: Callable[[], Callable[[Any], Any]], argument: Any, sources: Iterable[Path] = ()) -> Any:

@@ -1,0 +1,1 @@
+"""Making compiled programs quick to start: keeping them between runs, and calling them with few buffers."""
