@@ -21,7 +21,7 @@ def sizes(config, *devices):
 
 
 def test_the_defaults():
-    assert sizes(Config(), CPU) == sizes(Config(), CPU, CPU) == (64, 128, 512, 3_000_000)
+    assert sizes(Config(), CPU) == sizes(Config(), CPU, CPU) == (64, 128, 1024, 3_000_000)
     assert sizes(Config(), H100) == (4096, 64, 8192, 200_000_000)
 
 
@@ -44,7 +44,7 @@ def test_a_run_makes_some_hundreds_of_updates_and_keeps_what_was_given(config, d
 
 
 def test_many_episodes_on_a_cpu_get_short_rollouts_and_then_a_larger_budget():
-    assert sizes(Config(num_envs=512), CPU) == (512, 32, 512, 200 * 512 * 32)
+    assert sizes(Config(num_envs=512), CPU) == (512, 32, 1024, 200 * 512 * 32)
     assert sizes(Config(num_envs=4096), CPU) == (4096, 32, 4096, 200 * 4096 * 32)
 
 

@@ -22,7 +22,7 @@ def test_the_readmes_rollout_plays_four_different_episodes():
     exec(snippets("README.md"), names := {})
     returns = names["returns"].tolist()
     assert len(set(returns)) == 4
-    assert all(value < 0 for value in returns)
+    assert all(-600 < value < -150 for value in returns)
 
 
 def test_every_function_field_weight_and_metric_is_described():

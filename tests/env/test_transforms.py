@@ -1,4 +1,4 @@
-"""Auto-reset, and the same episodes under `vmap`, `shard_map` and 64-bit mode."""
+"""Auto-reset, and the same episodes under `vmap`, `shard_map`, 64-bit mode and an accelerator's code."""
 
 import chex
 import jax
@@ -86,3 +86,24 @@ def test_nested_vmaps_in_a_shard_map_give_the_same_episodes(expected):
     arguments = jax.tree.map(lambda leaf: leaf.reshape(2, 2, *leaf.shape[1:]), (keys(), stack(all_params())))
     runs = jax.tree.map(lambda leaf: jnp.reshape(leaf, (4, *leaf.shape[2:])), jax.jit(sharded)(*arguments))
     assert_same(runs, expected)
+
+
+def test_an_accelerators_code_gives_the_same_steps_even_where_it_makes_room(monkeypatch):
+    params, key, states, steps = make_params(), jax.random.key(7), [], []
+    observation, state = reset(key, params)
+    while not state.done:
+        action = int(np.argmax(observation.action_mask))
+        before, (observation, state, reward, *_) = state, step(key, state, action, params)
+        if not observation.action_mask[0] or action > 0 or len(states) < 10:
+            states.append((before, np.int32(action)))
+            steps.append(((observation, reward), state))
+    assert sum(seen.candidate("moves").any() for (seen, _), _ in steps) > 20
+    states, expected = stack(states), stack(steps)
+
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *arguments, cpu, default: default(*arguments))
+    jax.clear_caches()
+    try:
+        observation, state, reward, *_ = jax.vmap(step, (None, 0, 0, None))(key, *states, params)
+    finally:
+        jax.clear_caches()
+    assert_same(((observation, reward), state), expected)

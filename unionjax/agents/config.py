@@ -54,10 +54,10 @@ class Settings:
 
 LEARNING_RATES = {
     "transformer-ppo": 5e-4,
-    "lstm-ppo": 1e-3,
-    "gru-ppo": 1e-3,
-    "graphsage-ppo": 1e-3,
-    "mlp-ppo": 1e-3,
+    "lstm-ppo": 1.5e-3,
+    "gru-ppo": 1.5e-3,
+    "graphsage-ppo": 1.5e-3,
+    "mlp-ppo": 5e-4,
     "dqn": 1e-3,
     "transformer-dqn": 5e-4,
 }

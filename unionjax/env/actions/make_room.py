@@ -77,11 +77,13 @@ class Blocked(struct.PyTreeNode):
 
 def ways_to_make_room(state: State, request: Blocked, places: Places, weights: reward.Weights) -> Way:
     """[WAYS] the most promising first."""
+    blockers = likely_blockers(state, request.activity, request.allowed, places, WAYS)
+    return for_each(_way_past, blockers, (state, request, weights))
 
-    def try_moving(index: Array) -> Way:
-        return lax.cond(index >= 0, lambda: _try_moving(state, request, index, weights), lambda: no_way(state.problem))
 
-    return for_each(try_moving, likely_blockers(state, request.activity, request.allowed, places, WAYS))
+def _way_past(index: Array, shared: tuple[State, Blocked, reward.Weights]) -> Way:
+    state, request, weights = shared
+    return lax.cond(index >= 0, lambda: _try_moving(state, request, index, weights), lambda: no_way(state.problem))
 
 
 def _try_moving(state: State, request: Blocked, index: Array, weights: reward.Weights) -> Way:

@@ -7,7 +7,7 @@ So there the whole function is compiled as one kernel, which takes the episodes 
 
 import dataclasses
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Any, TypeVar
 
 import jax
@@ -16,6 +16,7 @@ import numpy as np
 from jax import Array, lax
 from jax.experimental.scheduling_groups import xla_metadata_call
 
+from unionjax.env.batching.platforms import by_platform
 from unionjax.problem.records import RowOf, fusion_barrier, take
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,16 +46,22 @@ def one_kernel(function: Function) -> Function:
         axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
         with jax.enable_x64(False):
             at_once = jax.vmap(traced_once, axes, axis_size=size)
-            results = lax.platform_dependent(*arguments, cpu=_fused(in_turn), default=at_once)
+            results = by_platform(*arguments, cpu=_fused(in_turn), default=at_once)
         return results, jax.tree.map(lambda _: True, results)
 
     return wraps(function)(lambda *arguments: run(*arguments))  # type: ignore[return-value]
 
 
-def for_each(function: Callable[[Array], Any], items: Array) -> Any:
-    """`jax.vmap(function)(items)`, within `one_kernel`. A CPU takes them in turn, so that `lax.cond` stays a branch."""
-    traced_once = jax.jit(function)
-    return lax.platform_dependent(items, cpu=partial(lax.map, traced_once), default=jax.vmap(traced_once))
+def for_each(function: Callable[[Array, Any], Any], items: Array, shared: Any) -> Any:
+    """`vmap` over the items, within `one_kernel`. A CPU takes them in turn, so that `lax.cond` stays a branch.
+
+    Every traced value that the function reads besides its item must be in `shared`.
+    """
+
+    def in_turn(items: Array, shared: Any) -> Any:
+        return lax.map(lambda item: function(item, shared), items)
+
+    return by_platform(items, shared, cpu=in_turn, default=jax.vmap(function, (0, None)))
 
 
 def pairwise_sum(terms: Array) -> Array:
