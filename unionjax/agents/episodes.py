@@ -71,7 +71,8 @@ def play(agent: Agent, params: Params, keys: Array, in_axes: tuple[Any, Any] = (
         played, memory, action = carry
         played, observation = _step(played, action, params, in_axes[1])
         world = played.state, params
-        return played, *_act(agent, memory, streams, played.decisions, observation, world, in_axes)[:2]
+        memory, action, _ = _act(agent, memory, streams, played.decisions, observation, world, in_axes)
+        return played, memory, action
 
     return lax.while_loop(lambda carry: ~carry[0].state.done.all(), turn, (played, memory, action))[0]
 

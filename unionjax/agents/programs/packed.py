@@ -26,9 +26,8 @@ class Packed(struct.PyTreeNode, Generic[Tree]):
     def of(cls, tree: Tree) -> "Packed[Tree]":
         """The tree's arrays, with the small ones side by side."""
         leaves, structure = jax.tree.flatten(tree)
-        layout = tuple(
-            (leaf.shape, leaf.dtype) if math.prod(leaf.shape[1:]) <= _MOST_CELLS else None for leaf in leaves
-        )
+        rows = ((leaf.shape[1:], leaf.dtype) for leaf in leaves)
+        layout = tuple((shape, dtype) if math.prod(shape) <= _MOST_CELLS else None for shape, dtype in rows)
         small = [_cells(leaf) for leaf, is_small in zip(leaves, layout, strict=True) if is_small]
         large = tuple(leaf for leaf, is_small in zip(leaves, layout, strict=True) if not is_small)
         return cls(jnp.concatenate(small, 1), large, structure, layout)
@@ -42,8 +41,9 @@ class Packed(struct.PyTreeNode, Generic[Tree]):
                 leaves.append(next(large))
                 continue
             shape, dtype = column
-            cells = small[:, offset : (offset := offset + math.prod(shape[1:]))]
-            leaves.append((cells != 0 if dtype == np.bool_ else cells.view(dtype)).reshape(shape))
+            end = offset + math.prod(shape)
+            cells, offset = small[..., offset:end].reshape(small.shape[:-1] + shape), end
+            leaves.append(cells != 0 if dtype == np.bool_ else cells.view(dtype))
         return jax.tree.unflatten(self.structure, leaves)
 
 

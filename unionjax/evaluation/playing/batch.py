@@ -85,9 +85,9 @@ class Batch:
             if self.timed or self.robustness:
                 turn.action.block_until_ready()
                 seconds.append(time.perf_counter() - began)
-                copies.append(Trace.of_turn(turn))
+                copies.append(measures.copy_of(turn))
                 began = time.perf_counter()
-        return turn.played, measures.by_episode(copies), np.array(seconds)
+        return turn.played, measures.by_episode(copies, turn), np.array(seconds)
 
 
 class _Thinned(struct.PyTreeNode):

@@ -20,19 +20,20 @@ class Trace(NamedTuple):
     action: np.ndarray
     probabilities: np.ndarray  # [ACTIONS]
 
-    @classmethod
-    def of_turn(cls, turn: Turn) -> "Trace":
-        """A copy of one turn, whose first axis is that of the episodes."""
-        state = turn.played.state
-        offer = state.offer
-        arrays = state.now, offer.activity, offer.frame, offer.start, offer.mask, turn.action, turn.probabilities
-        return cls(*map(np.array, arrays))
+
+def copy_of(turn: Turn) -> list[np.ndarray]:
+    """What `by_episode` needs of a turn."""
+    return [np.array(array) for array in (turn.changing.small, turn.action, turn.probabilities)]
 
 
-def by_episode(turns: list[Trace]) -> list[Trace]:
-    """The trace of each episode, from `Trace.of_turn` of each turn."""
-    columns = [np.stack(column, 1) for column in zip(*turns, strict=True)]
-    return [Trace(*rows) for rows in zip(*columns, strict=True)]
+def by_episode(copies: list[list[np.ndarray]], last: Turn) -> list[Trace]:
+    """The trace of each episode, from `copy_of` each turn. The states are unpacked once, for all turns together."""
+    if not copies:
+        return []
+    small, action, probabilities = (np.stack(column, 1) for column in zip(*copies, strict=True))
+    state = last.changing.replace(small=small).unpack().state
+    columns = state.now, state.offer.activity, state.offer.frame, state.offer.start, state.offer.mask
+    return [Trace(*rows) for rows in zip(*columns, action, probabilities, strict=True)]
 
 
 def robustness(full: Trace, thinned: Trace, grid: Grid) -> float:
