@@ -13,7 +13,7 @@ from benchmarks.offices import office
 from unionjax import evaluate
 from unionjax.agents.registry import DEFAULT_AGENT
 from unionjax.cli import device
-from unionjax.cli.eval import markdown
+from unionjax.cli.eval.tables import markdown
 from unionjax.env import Params
 from unionjax.files.problem import read_problem, write_problem
 from unionjax.problem.generator.resample import make_resampler

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import tyro
 
 from benchmarks.commits import ROOT, exported, run_in
-from unionjax.cli.eval import markdown
+from unionjax.cli.eval.tables import markdown
 
 Figures = dict[str, float]
 """By what was measured, with its unit."""

@@ -20,7 +20,7 @@ from importlib.util import find_spec
 import tyro
 
 from benchmarks.commits import ROOT, run_in
-from unionjax.cli.eval import markdown
+from unionjax.cli.eval.tables import markdown
 
 Figures = dict[str, float]
 PEERS = {"jumanji": "jumanji", "maskable_ppo": "sb3_contrib"}

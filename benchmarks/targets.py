@@ -9,7 +9,7 @@ from benchmarks.commits import exported
 from unionjax import evaluate, load_agent
 from unionjax.agents.registry import DEFAULT_AGENT
 from unionjax.cli import device
-from unionjax.cli.eval import markdown
+from unionjax.cli.eval.tables import markdown
 from unionjax.env import make_params
 from unionjax.evaluation.results import Estimate
 

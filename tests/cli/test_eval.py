@@ -100,6 +100,7 @@ def test_a_problem_from_files_is_replayed_once(run, tmp_path, activities, unplac
         (["--suite"], "--suite takes no --export"),
         (["--organisation", "nowhere.json"], "nowhere.json"),
         (["--organisation", "a.json", "--data", "office"], "--data takes no --organisation"),
+        (["--density", 100, "--data", "office"], "--data takes no --density"),
         (["--density", -5], "density"),
         (["--density", 0], "density"),
         (["--density"], "at least one value"),

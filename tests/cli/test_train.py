@@ -112,6 +112,7 @@ def test_a_presets_settings_are_no_options_and_so_are_not_refused():
         (["--resume"], "--resume needs"),
         (["--resume", "--out", "nowhere"], "there is no training to resume in nowhere"),
         (["--processes", "2", "--out", "run"], "needs --coordinator"),
+        (["--coordinator", "127.0.0.1:7070", "--out", "run"], "needs --processes"),
         (["--process-id", "2"], "no process 2 of 1"),
     ],
 )

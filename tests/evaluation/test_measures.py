@@ -7,18 +7,18 @@ from unionjax.env import ACTIONS, DECLINE, LATER
 from unionjax.evaluation.playing.measures import Trace, robustness, times
 from unionjax.evaluation.results import Estimate, Evaluation
 
-GRID = SimpleNamespace(day_slots=32, frame_days=2)
+GRID = SimpleNamespace(day_slots=32, days=30)
 
 
-def trace(activities, chances=None, later=(), now=0):
+def trace(activities, chances=None, later=(), now=0, day=3):
     """`chances` are of the first day, the second day and declining. The turns in `later` defer their request."""
     turns = np.arange(len(activities))
     probabilities = np.zeros((len(turns), ACTIONS))
     probabilities[:, [0, 1, DECLINE]] = chances or 0
     probabilities[:, LATER] = 1 - probabilities.sum(-1)
-    start = np.tile(3 * 32 + 40 * (np.arange(LATER) == 1), (len(turns), 1))
+    start = np.tile(day * 32 + 40 * (np.arange(LATER) == 1), (len(turns), 1))
     mask, action = np.ones(probabilities.shape, bool), np.isin(turns, later) * LATER
-    return Trace(np.array(now), np.array(activities), 0 * turns + 3, start, mask, action, probabilities)
+    return Trace(np.array(now), np.array(activities), start, mask, action, probabilities)
 
 
 def test_robustness_compares_each_shared_requests_first_answer():
@@ -35,6 +35,10 @@ def test_the_chance_of_waiting_does_not_count_as_a_difference():
 def test_another_day_for_every_request_is_no_robustness_and_no_shared_request_is_full():
     assert robustness(trace([0], [[1, 0, 0]]), trace([0], [[0, 1, 0]]), GRID) == 0
     assert robustness(trace([0], [[1, 0, 0]]), trace([-1], [[0, 0, 1]]), GRID) == 1
+
+
+def test_the_same_action_in_another_week_of_a_long_window_is_another_day():
+    assert robustness(trace([0], [[1, 0, 0]]), trace([0], [[1, 0, 0]], day=17), GRID) == 0
 
 
 def test_a_response_includes_the_steps_queued_ahead_of_it_and_a_decision_no_idle_step():

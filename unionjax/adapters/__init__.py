@@ -1,1 +1,1 @@
-"""The environment behind other libraries' interfaces. Each module needs the extra of its name."""
+"""The environment behind other libraries' interfaces. `gymnasium` and `gymnax` need the extra of that name."""

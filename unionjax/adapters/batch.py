@@ -27,7 +27,9 @@ class EpisodeBatch:
     """`size` episodes under the `settings` of `make_params`. Each must be restarted before its first action."""
 
     def __init__(self, size: int, settings: dict[str, Any]) -> None:
-        self._params, self._problem = make_params(**settings), settings.get("problem")
+        self._params = make_params(**settings)
+        problem, schedule, now = map(settings.get, ("problem", "schedule", "now"))
+        self._legend = problem and encode(problem, schedule, now)[1]
         state = jax.eval_shape(reset, jax.random.key(0), self._params)[1]
         self._states = jax.tree.map(lambda leaf: np.zeros((size, *leaf.shape), leaf.dtype), state)
 
@@ -56,7 +58,7 @@ class EpisodeBatch:
 
     def render(self, index: int) -> np.ndarray:
         """uint8 [height, width, 3] a picture of one episode."""
-        return np.array(render(self.state(index), self._problem and encode(self._problem)[1]))
+        return np.array(render(self.state(index), self._legend))
 
 
 @jax.jit

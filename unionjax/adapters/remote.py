@@ -1,4 +1,4 @@
-"""A `EpisodeBatch` in a process of its own. JAX hangs in a forked process, and Gymnasium's `AsyncVectorEnv` forks.
+"""An `EpisodeBatch` in a process of its own. JAX hangs in a forked process, and Gymnasium's `AsyncVectorEnv` forks.
 
 Its workers are daemons, which `multiprocessing` allows no children. So this starts a new interpreter by itself.
 """

@@ -58,7 +58,7 @@ LEARNING_RATES = {
     "gru-ppo": 1.5e-3,
     "graphsage-ppo": 1.5e-3,
     "mlp-ppo": 5e-4,
-    "dqn": 1e-3,
+    "dqn": 5e-4,
     "transformer-dqn": 5e-4,
 }
 

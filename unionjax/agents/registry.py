@@ -35,7 +35,7 @@ EXTRA_AGENTS: dict[str, Callable[[], Agent]] = {
     name + NO_MEMORY: partial(lambda name: Memoryless(load_agent(name)), name)
     for name in ("transformer-ppo", "lstm-ppo", "gru-ppo", "transformer-dqn")
 }
-"""Those that run only when they are named: ablations, and baselines that are slow."""
+"""Those that run only when they are named."""
 
 
 def stored_rule(path: Path) -> Agent:

@@ -41,6 +41,8 @@ class Cluster:
             raise InputError(f"there is no process {self.process_id} of {self.processes}; they count from 0")
         if self.processes > 1 and not re.fullmatch(r".+:\d+", self.coordinator or ""):
             raise InputError("training in several processes needs --coordinator HOST:PORT")
+        if self.coordinator and self.processes == 1:
+            raise InputError("--coordinator needs --processes, the number of machines")
 
 
 @dataclass(frozen=True)

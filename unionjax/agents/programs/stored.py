@@ -13,6 +13,7 @@ from jax import export
 from unionjax.agents.programs.jax_settings import keep_compiled_programs
 from unionjax.files.atomic import write_files
 
+MOST_PROGRAMS = 32
 _PACKAGE = Path(__file__).parents[2]
 _loaded: dict[Path, Callable[..., Any]] = {}
 
@@ -38,10 +39,17 @@ def run_stored(name: str, make: Callable[[], Callable[[Any], Any]], argument: An
             with suppress(OSError):  # without a cache it is only slower
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_files({path: content})
+                _drop_oldest(path.parent)
         else:
             content = path.read_bytes()
         _loaded[path] = jax.jit(export.deserialize(bytearray(content)).call)
     return _loaded[path](*leaves)
+
+
+def _drop_oldest(folder: Path) -> None:
+    """JAX bounds only its own files in the cache."""
+    for path in sorted(folder.glob("*.exported"), key=lambda path: path.stat().st_mtime)[:-MOST_PROGRAMS]:
+        path.unlink()
 
 
 def _stamp(folder: Path) -> list[tuple[str, int, int]]:

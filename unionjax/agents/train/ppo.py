@@ -4,7 +4,7 @@ It is the usual PPO but for its critic, which by default gives a value for each 
 have a last axis of days, and GAE runs on each day apart. An action's advantage is the sum over the days that it can
 affect, less a baseline for how easy its request was. With the study's critic there is one day, and that baseline is 0.
 
-A young critic's advantages are noisy, so by default the loss also rewards what a simple rule, the guide, thinks of the
+The critic's advantages are noisy, so by default the loss also rewards what a simple rule, the guide, thinks of the
 policy's actions. The guide is not used after training.
 """
 
@@ -62,9 +62,10 @@ class PPO(Algorithm):
             gradients, report = psum(
                 jax.grad(self.loss, has_aux=True)(learner.variables, *self.minibatch(*batches, index))
             )
-            too_far = stopped | (report["kl"] > self.settings.max_kl)
-            learner = jax.tree.map(partial(jnp.where, too_far), learner, self.apply_gradients(learner, gradients))
-            return (learner, too_far), (report, ~stopped)
+            is_reported, stopped = ~stopped, stopped | (report["kl"] > self.settings.max_kl)
+            stepped = self.apply_gradients(learner, gradients)  # AdamW, after clipping the gradients' norm
+            learner = jax.tree.map(lambda old, new: jnp.where(stopped, old, new), learner, stepped)
+            return (learner, stopped), (report, is_reported)
 
         shuffle = partial(jax.random.permutation, x=self.minibatches)
         order = jax.vmap(shuffle)(jax.random.split(key, self.config.epochs)).ravel()
@@ -75,7 +76,7 @@ class PPO(Algorithm):
     def estimate(self, variables: Variables, rollout: Rollout) -> tuple[ActorBatch, CriticBatch]:
         """What the actor and the critic learn from."""
         steps, situation = rollout.steps, rollout.steps.situation
-        lams = self.lambdas(steps.outcome.disrupted)
+        lams = self.lambdas(steps.outcome.disrupted)  # one λ for the policy, and another for the critic
         policy_advantages, value_advantages = batch_gae(
             steps.outcome.rewards, steps.values, rollout.bootstrap, steps.continues, self.settings.gamma, lams
         )
@@ -91,7 +92,10 @@ class PPO(Algorithm):
         return ActorBatch(rollout, raw_advantages, scale * advantages, scale * guide_scores), critic_batch
 
     def minibatch(self, actor: ActorBatch, critic: CriticBatch, index: Array) -> tuple[ActorBatch, CriticBatch]:
-        """The actor gets every n-th episode, which are the same ones on any number of devices."""
+        """The actor gets every n-th episode, which are the same ones on any number of devices.
+
+        The study's critic learns from the same steps. The day-wise one reads no encodings, and takes some from all.
+        """
         shape = actor.advantages.shape
         episodes = index + self.minibatches * jnp.arange(shape[0] // self.minibatches)
         steps = make_critic(self.config).steps_to_learn(episodes, index, shape)  # type: ignore[arg-type]
@@ -124,7 +128,7 @@ class PPO(Algorithm):
 
 
 def clipped_objective(ratio: Array, advantage: Array, clip: ArrayLike) -> Array:
-    """Equation 5. It gives no reason to move an action's probability by more than the share `clip`."""
+    """The study's equation 5. It gives no reason to move an action's probability by more than the share `clip`."""
     return jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * advantage)
 
 

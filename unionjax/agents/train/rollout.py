@@ -17,7 +17,7 @@ Report = dict[str, Array]
 
 
 class Actor(struct.PyTreeNode):
-    """One episode in progress."""
+    """One episode in progress, with the policy's memory of it. The encoder forgets that at `observation.first`."""
 
     state: Any  # the task's
     situation: Situation
@@ -29,9 +29,9 @@ class Transition(struct.PyTreeNode):
     """One step of one episode."""
 
     situation: Situation
-    scores: Array  # [actions]
+    scores: Array  # [actions] far below the others where masked
     values: Array  # [days]
-    request: tuple[Array, ...]  # what the baseline reads
+    request: tuple[Array, ...]  # the features of the request that the baseline reads
     action: Array
     outcome: Outcome
     continues: Array  # the episode is still running after the step
@@ -90,6 +90,7 @@ def collect(
         return actor.replace(state=state, situation=situation, encoder_state=encoder_state), transition
 
     interval = math.gcd(restart_interval, steps)
+    # A key for each step, and then one for each round of restarts.
     step_keys = jax.vmap(lambda key: jax.random.split(key, steps + steps // interval), out_axes=1)(keys)
 
     def take_step(step: Array, carry: tuple[Actor, Transition]) -> tuple[Actor, Transition]:

@@ -5,6 +5,7 @@ and save between the calls.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -52,7 +53,9 @@ class TrainState(struct.PyTreeNode):
     replay: Any
 
 
-_SPREAD = TrainState(PartitionSpec(), PartitionSpec(), PartitionSpec(EPISODES), PartitionSpec(EPISODES))  # type: ignore[arg-type]
+_SHARED: Any = PartitionSpec()
+_BY_EPISODE: Any = PartitionSpec(EPISODES)
+_SPREAD = TrainState(counters=_SHARED, learner=_SHARED, actors=_BY_EPISODE, replay=_BY_EPISODE)
 
 
 class Trainer:
@@ -72,18 +75,18 @@ class Trainer:
         self.config, self.total_steps, self.local_envs = config, config.total_steps, config.num_envs // len(devices)
         self.task: Task = task or make_task(config)
         self.has_own_task = task is not None
-        self.guide = Linear.of(GUIDE if isinstance(self.task, Scheduling) else {})  # it knows no other task
+        self.guide = Linear.of(GUIDE)
         self.chunk_steps = max(config.num_envs * config.rollout_steps, -(-config.total_steps // CHUNKS))
         self.mesh = Mesh(devices, EPISODES)
         self.shardings = jax.tree.map(partial(NamedSharding, self.mesh), _SPREAD)
 
     def start(self, key: Array, variables: Variables | None = None) -> TrainState:
         """`variables` are weights to go on from, in place of random ones."""
-        return self._on_each_device(self._start, (PartitionSpec(), PartitionSpec()), _SPREAD)(key, variables)
+        return self._on_each_device(self._start, (_SHARED, _SHARED), _SPREAD)(key, variables)
 
     def advance(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
         """Update until the end of the current chunk of steps. The metrics of episodes are NaN if none has finished."""
-        spread_and_shared = _SPREAD, PartitionSpec()
+        spread_and_shared = _SPREAD, _SHARED
         return self._on_each_device(self._advance, spread_and_shared, spread_and_shared)(state, settings)
 
     def _advance(self, state: TrainState, settings: Settings) -> tuple[TrainState, Report]:
@@ -115,7 +118,10 @@ class Trainer:
     def _algorithm(self, settings: Settings, steps: Array) -> Algorithm:
         kind = ALGORITHMS[LEARNED[self.config.agent].algorithm]
         progress = jnp.minimum(steps / float(self.total_steps), 1)
-        return kind(self.task, self.network, self.config, settings.for_agent(self.config.agent), progress, self.guide)
+        settings = settings.for_agent(self.config.agent)
+        if not isinstance(self.task, Scheduling):  # the guide knows no other task
+            settings = replace(settings, guidance=0.0)
+        return kind(self.task, self.network, self.config, settings, progress, self.guide)
 
     def _start(self, key: Array, variables: Variables | None) -> TrainState:
         init_key, key = jax.random.split(key)
@@ -136,6 +142,7 @@ class Trainer:
             jax.random.fold_in(jax.random.wrap_key_data(counters.key), counters.updates)
         )
         actor_keys = jax.vmap(partial(jax.random.fold_in, rollout_key))(episode)
+        # Each of the first updates cuts a share of the episodes short, so that they do not all run in the same phase.
         cut_short = episode * self.config.stagger // (self.local_envs * self.mesh.size) == counters.updates
         actors = state.actors.replace(discard=state.actors.discard | cut_short)
 

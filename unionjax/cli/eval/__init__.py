@@ -1,9 +1,8 @@
 """`unionjax eval`: compare agents on the same episodes."""
 
 from unionjax.cli.eval.options import Options
-from unionjax.cli.eval.tables import markdown
 
-__all__ = ["Options", "markdown", "run"]
+__all__ = ["Options", "run"]
 
 
 def run(options: Options) -> int:

@@ -24,7 +24,7 @@ _NEEDS = {
 _RULES_OUT = {
     "paper": ("suite", "checkpoint", "data", "organisation", "json", "export"),
     "suite": ("density", "scenario", "data", "organisation", "export"),
-    "data": ("organisation",),
+    "data": ("density", "scenario", "organisation"),
 }
 
 

@@ -11,7 +11,6 @@ from unionjax.env.state import BOOKED, State
 from unionjax.problem import bits
 from unionjax.problem.records import fusion_barrier, take
 
-ATTRIBUTES = ("occupied", "activity", "priority")
 _ROW_BITS = 24
 _LAST_ROW = 2**_ROW_BITS - 1
 

@@ -4,11 +4,12 @@ import inspect
 import io
 import json
 from base64 import b64encode
+from dataclasses import asdict
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
-from unionjax.env import VERSION
+from unionjax.env import VERSION, Organisation
 from unionjax.evaluation.paper import learning, outcomes
 from unionjax.evaluation.paper.claims import NAMES, claims
 from unionjax.evaluation.paper.experiments import Results
@@ -63,7 +64,10 @@ def write_report(results: Results, folder: Path, device: str) -> None:
         names=NAMES,
         sign=sign,
     )
-    rows = [one.as_row(agent, scenario, density) for (scenario, density, agent), one in results.evaluations.items()]
+    rows = [
+        one.as_row(agent, scenario, density, organisation=asdict(Organisation()))
+        for (scenario, density, agent), one in results.evaluations.items()
+    ]
     files = {f"{name}.png": picture for name, picture in pictures.items()}
     files |= {f"{name}.csv": table.csv().encode() for name, table in all_tables.items()}
     files |= {PAGE: page.encode(), RESULTS: json.dumps(rows, indent=1).encode()}

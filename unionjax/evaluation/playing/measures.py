@@ -14,7 +14,6 @@ class Trace(NamedTuple):
 
     now: np.ndarray
     activity: np.ndarray  # the request that was put, or -1
-    frame: np.ndarray
     start: np.ndarray  # [PLACES]
     mask: np.ndarray  # [ACTIONS]
     action: np.ndarray
@@ -32,7 +31,7 @@ def by_episode(copies: list[list[np.ndarray]], last: Turn) -> list[Trace]:
         return []
     small, action, probabilities = (np.stack(column, 1) for column in zip(*copies, strict=True))
     state = last.changing.replace(small=small).unpack().state
-    columns = state.now, state.offer.activity, state.offer.frame, state.offer.start, state.offer.mask
+    columns = state.now, state.offer.activity, state.offer.start, state.offer.mask
     return [Trace(*rows) for rows in zip(*columns, action, probabilities, strict=True)]
 
 
@@ -70,10 +69,10 @@ def _first_answers(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _days(trace: Trace, grid: Grid) -> np.ndarray:
-    """[turns, frame days + 1] the policy's distribution over the days, and last over declining, if it answers."""
-    day = trace.start // grid.day_slots - trace.frame[:, None]
-    legal = trace.probabilities * trace.mask
-    by_day = ((day[:, None] == np.arange(grid.frame_days)[:, None]) * legal[:, None, :LATER]).sum(-1)
+    """[turns, days + 1] the policy's distribution over the days, and last over declining, if it answers."""
+    day, legal = (trace.start // grid.day_slots).clip(0, grid.days - 1), trace.probabilities * trace.mask
+    by_day = np.zeros((len(day), grid.days))
+    np.add.at(by_day, (np.arange(len(day))[:, None], day), legal[:, :LATER])
     declines = legal[:, DECLINE] + np.maximum(1 - legal.sum(-1), 0)  # as an illegal action does
     days = np.column_stack([by_day, declines])
     return days / np.maximum(days.sum(-1, keepdims=True), 1e-9)
