@@ -11,13 +11,13 @@ from unionjax.files.problem import LAYOUTS
 from unionjax.files.schedule import LAYOUT, WORKBOOK_LAYOUT, booking_cells, schedule_rows, weekday
 from unionjax.files.sheet import Layout
 from unionjax.files.workbook import to_workbook
-from unionjax.planner.output.agendas import agendas
+from unionjax.planner.output.agendas import agendas, holders
 from unionjax.planner.output.current import CurrentPlan
 from unionjax.planner.output.folder import AGENDAS, CALENDAR, CHANGES, CSV, PAGE_MARK, TIMELINE, WORKBOOK
 from unionjax.planner.output.memory import Memory, Record
 from unionjax.planner.output.timeline import timeline
 from unionjax.planner.result import Plan
-from unionjax.problem.spec import Booking, ProblemSpec
+from unionjax.problem.spec import ProblemSpec
 
 CHANGES_LAYOUT = Layout(
     "changes",
@@ -109,17 +109,12 @@ def _lost_events(spec: ProblemSpec, memory: Memory, events: Mapping[str, ics.Eve
     lost = defaultdict(dict, {name: dict(own) for name, own in memory.lost_events.items() if name in spec.resource})
     for uid, old in memory.events.items():
         if not old.cancelled and events[uid] != old:
-            for name in _holders(spec, old.booking):
+            for name in holders(spec, old.booking):
                 lost[name][uid] = old._replace(cancelled=True, sequence=events[uid].sequence)
     for name, own in lost.items():
-        for uid in [uid for uid in own if not events[uid].cancelled and name in _holders(spec, events[uid].booking)]:
+        for uid in [uid for uid in own if not events[uid].cancelled and name in holders(spec, events[uid].booking)]:
             del own[uid]
     return {name: own for name, own in lost.items() if own}
-
-
-def _holders(spec: ProblemSpec, booking: Booking) -> set[str]:
-    rooms = spec.footprint(booking.venue) if booking.venue in spec.resource else []
-    return {*rooms, *(name for name, _ in booking.resources)}
 
 
 def _tables(plan: Plan, titles: Mapping[str, str], added: Mapping[str, Mapping[str, str]]) -> dict[str, bytes]:
