@@ -41,7 +41,7 @@ BOOKED = [
         (wanted("x", 9, 10, attendees=20, features=frozenset({"screen"})), "no room both seats 20 and offers screen"),
         (
             wanted("x", 9, 10, needs=(("treasurer", 1),)),
-            "treasurer is in b12. Nearest free alternative: 2030-01-07 08:00",
+            "treasurer is in b12. Nearest free alternative: 2030-01-07 11:00",
         ),
         (wanted("x", 9.5, 11, venue=("A",)), "A is taken by b12. Nearest free alternative: 2030-01-07 11:00 in A"),
         (wanted("x", 9, 11, needs=(("tutors", 2),)), "too few of tutors are free at any time that it could take"),
@@ -55,7 +55,7 @@ BOOKED = [
         (wanted("x", 9, 10, hours=daily(12, 14)), "its hours leave no time"),
         (
             wanted("x", 1, 3),
-            "its window is past: it had to start by 2030-01-07 02:00. Nearest free alternative: 2030-01-07 06:00",
+            "its window is past: it had to start by 2030-01-07 02:00. Nearest free alternative: 2030-01-07 09:00",
         ),
         (wanted("x", 9, 10, requested=at(12)), "it was requested at 2030-01-07 12:00, too late"),
         (pin("x", 30), "it is pinned outside its window"),
@@ -84,6 +84,29 @@ def test_an_alternative_lies_outside_the_window_and_can_be_booked_without_any_ch
 
 def reason(resources, activity, closures=(), others=()):
     return solved(problem(resources, [activity, *others], closures)).reasons[activity.id]
+
+
+@pytest.mark.parametrize(
+    ("day", "fields", "offer"),
+    [
+        (0, {}, "2030-01-08 09:00"),
+        (4, {}, "2030-01-10 16:00"),
+        (0, {"preferred": at(19)}, "2030-01-08 19:00"),
+        (4, {"preferred": at(4 * 24 + 10)}, "2030-01-10 10:00"),
+        (1, {"hours": daily(20, 23)}, "2030-01-07 20:00"),
+    ],
+)
+def test_an_alternative_is_at_the_preferred_time_or_else_on_a_weekday_in_the_daytime(day, fields, offer):
+    begin, end = 24 * day, 24 * day + 24
+    text = reason([room("A")], wanted("x", begin, end, **fields), [Closure("A", at(begin), at(end))])
+    assert text.endswith(f"alternative: {offer} in A")
+
+
+def test_an_alternative_after_a_long_closure_is_in_the_daytime_and_seats_the_people():
+    resources = [room("booth", capacity=1), *RESOURCES]
+    closure = Closure("ann", at(-24 * 99), at(24 * 30))
+    text = reason(resources, wanted("x", 9, 10, needs=(("tutors", 2),)), [closure])
+    assert text.endswith("alternative: 2030-02-06 09:00 in A")
 
 
 def test_what_outlasts_every_opening_is_told_to_become_a_series():

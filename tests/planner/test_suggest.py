@@ -167,3 +167,16 @@ def test_the_manuals_snippet_runs_on_the_example(capsys):
     capsys.readouterr()
     exec(snippets("docs/suggest.md"), {})
     assert capsys.readouterr().out.count("hall") == 5
+
+
+@pytest.mark.parametrize(
+    ("columns", "times"),
+    [
+        ({"latest": "2030-01-09 11:30"}, ["07:00", "07:30"]),
+        ({"latest": "2030-01-09 04:15"}, ["00:00", "00:15"]),
+        ({"latest": "2030-01-09 11:00", "preferred": "2030-01-09 03:00", "count": 2}, ["03:00", "07:00"]),
+    ],
+)
+def test_the_night_is_offered_only_if_it_is_asked_for_or_nothing_else_is_free(columns, times):
+    answer = suggest(venue="none", needs="chair", duration="4h", earliest="2030-01-09", **columns)
+    assert sorted(time[3:] for time, _ in offers(answer)) == times

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
 
+import numpy as np
+
 from unionjax.files.times import format_moment
 from unionjax.planner.board import bits
-from unionjax.planner.board.board import FIRST_LOOK, Board, widening
-from unionjax.planner.board.indexed_problem import NO_VENUE, Job, Place
+from unionjax.planner.board.board import Board, widening
+from unionjax.planner.board.indexed_problem import NO_VENUE, Job
 from unionjax.planner.explain.obstacles import MOST_NAMES, Obstacles, length_words, listed
 from unionjax.planner.search.budget import EXPLAINING_GRACE, Budget
 from unionjax.planner.search.first_fit import precedence
+from unionjax.planner.search.preference_cost import Indices, PreferenceCost
 from unionjax.problem.clock import ALWAYS, DAY, WEEK, WeeklyHours
 from unionjax.problem.preferences import PLANNER
 
@@ -47,6 +50,10 @@ class Explainer:
     @cached_property
     def _bare(self) -> Board:
         return Board(self.problem)
+
+    @cached_property
+    def _preference(self) -> PreferenceCost:
+        return PreferenceCost(self.board)
 
     def reasons(self, jobs: Iterable[Job], budget: Budget) -> dict[str, str]:
         """By id, why each of these lost jobs is unplaced. While time lasts, all get a cause, then an alternative."""
@@ -227,24 +234,45 @@ class Explainer:
         return f"{named}, and so on" if next(states, None) else named or need.lead
 
     def _alternative(self, job: Job) -> str:
-        if place := self._nearest_alternative(job):
-            booking = self.problem.booking(job, place)
-            where = f" in {booking.venue}" if booking.venue else ""
-            return f"Nearest free alternative: {format_moment(booking.start)}{where}"
-        return "No alternative is free within two years"
+        start = self._alternative_start(job)
+        if start is None:
+            return "No alternative is free within two years"
+        largest_cramped_first = job.venues[: len(job.cramped)][::-1]
+        venue = next(one for one in (*job.roomy, *largest_cramped_first) if self.board.venue_starts(job, one, start, 1))
+        where = "" if venue == NO_VENUE else f" in {self.problem.names[venue]}"
+        return f"Nearest free alternative: {format_moment(start * self.problem.slot)}{where}"
 
-    def _nearest_alternative(self, job: Job) -> Place | None:
-        """The free place closest to its window, on either side, that keeps its hours and its stages."""
-        board = self.board
-        opens = min(-(-job.activity.window[0] // self.problem.slot), job.last + 1)
-        first, last = board.bounds(job, job.release, sys.maxsize)
+    def _alternative_start(self, job: Job) -> int | None:
+        """The free start outside its window that suits it best, among those within a week of the nearest."""
+        slot = self.problem.slot
+        opens = min(-(-job.activity.window[0] // slot), job.last + 1)
+        first, last = self.board.bounds(job, job.release, sys.maxsize)
         closes = max(first, job.last + 1)
-        for _, reach in widening(0, 0, FURTHEST_ALTERNATIVE // self.problem.slot, FIRST_LOOK):
-            earlier = board.nearest_between(job, opens, max(first, opens - reach), min(last, opens - 1))
-            later = board.nearest_between(job, closes, closes, min(last, closes + reach))
-            if found := [place for place in (later, earlier) if place]:
-                return min(found, key=lambda place: max(opens - place.start, place.start - job.last))
+        for _, reach in widening(0, 0, FURTHEST_ALTERNATIVE // slot, DAY // slot):
+            look = reach + WEEK // slot
+            earlier = self._free_starts(job, max(first, opens - look), min(last, opens - 1))
+            later = self._free_starts(job, closes, min(last, closes + look))
+            starts = np.concatenate([later, earlier])
+            distances = np.maximum(opens - starts, starts - job.last)
+            if (opens - earlier <= reach).any() or (later - closes <= reach).any():
+                return self._best_suited(job, starts, distances * slot)
         return None
+
+    def _free_starts(self, job: Job, first: int, last: int) -> Indices:
+        """Those at which it has a venue and all that it needs, whatever its window and stages."""
+        count = last - first + 1
+        possible = self.board.possible_starts(job, first, count)
+        by_venue = self.board.smallest_venues(job, job.venues, first, count, possible)
+        return first + bits.to_array(bits.union(starts for _, starts in by_venue))
+
+    def _best_suited(self, job: Job, starts: Indices, minutes_from_window: Indices) -> int:
+        """By the planner's preferences: near the preferred start or else in the daytime, and few days away."""
+        out_of_daytime = self._preference.time_cost(job, starts, None)
+        if job.preferred is None:
+            costs = out_of_daytime + PLANNER.day_off * minutes_from_window / DAY
+        else:
+            costs = self._preference.time_cost(job, starts, job.preferred)
+        return starts.item(np.lexsort((out_of_daytime, costs))[0])
 
 
 @cache

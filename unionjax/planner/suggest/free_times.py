@@ -9,12 +9,15 @@ from unionjax.planner.board.board import Board
 from unionjax.planner.board.indexed_problem import Job, Place
 from unionjax.planner.finish.attendance import AttendanceCost
 from unionjax.planner.search.preference_cost import Indices
-from unionjax.problem.clock import DAY
+from unionjax.problem.clock import ALWAYS, DAY
 
 # What a time costs on top of its preference cost, in minutes, given the times that are already offered.
 SAME_DAY = 30  # for each of them on its day
 OVERLAP = DAY  # for each that it overlaps
 ONE_DAY_ONLY = 10 * DAY  # if it is the last, and all would be on one day
+
+WAKING_STARTS = (7 * 60, 21 * 60)
+"""A request that states no time of day is offered a start outside these only if no other is free."""
 
 
 def free_times(board: Board, jobs: Sequence[Job], count: int) -> Iterator[list[Place]]:
@@ -22,6 +25,8 @@ def free_times(board: Board, jobs: Sequence[Job], count: int) -> Iterator[list[P
     if not all(map(board.is_ready, jobs)):
         return
     offsets, venues, costs = _best_venues(board, jobs)
+    worth_offering = _worth_offering(jobs[0], offsets * board.problem.slot % DAY)
+    offsets, venues, costs = offsets[worth_offering], venues[worth_offering], costs[worth_offering]
     days = offsets * board.problem.slot // DAY
     surcharges = np.zeros(len(costs))
     chosen: list[int] = []
@@ -34,6 +39,14 @@ def free_times(board: Board, jobs: Sequence[Job], count: int) -> Iterator[list[P
         surcharges[best] = np.inf
     for index in sorted(chosen, key=costs.__getitem__):
         yield list(_places(board, jobs, offsets.item(index), venues.item(index)))
+
+
+def _worth_offering(job: Job, times_of_day: Indices) -> Indices:
+    """The indices of the starts to choose from, so that the night does not pad the list."""
+    first, last = WAKING_STARTS
+    waking = np.flatnonzero((first <= times_of_day) & (times_of_day <= last))
+    states_a_time = job.preferred is not None or job.activity.hours != ALWAYS
+    return np.arange(len(times_of_day)) if states_a_time or not len(waking) else waking
 
 
 def _best_venues(board: Board, jobs: Sequence[Job]) -> tuple[Indices, Indices, Indices]:
