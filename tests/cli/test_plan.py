@@ -147,3 +147,13 @@ def test_check_knows_the_plans_calendars_and_its_past(unionjax):
     schedule.write_text(schedule.read_text().replace("11:00", "15:00").replace("12:00", "16:00"))
     assert "b: Hall is closed" in unionjax("check", "office", "out/schedule.csv")[1]
     assert unionjax("check", "office", "out/schedule.csv", "--busy", "Hall=none")[0] == 0
+
+
+def test_check_lets_the_end_follow_a_retyped_start_as_plan_does(unionjax):
+    unionjax("plan", "office", "--out", "out", *QUICK)
+    schedule = Path("out/schedule.csv")
+    written = schedule.read_text()
+    schedule.write_text(written.replace("11:00", "15:00"))
+    assert unionjax("check", "office", "out/schedule.csv") == (0, "No rule is broken: 2 booked, 0 unplaced.\n")
+    schedule.write_text(written.replace("11:00", "09:30"))
+    assert "Hall is double-booked 2027-03-08 09:30-10:00\n1 violation" in unionjax("check", "office", str(schedule))[1]

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.planner.problems import at, booked, daily, problem, room, solved, wanted
+from tests.planner.problems import at, booked, daily, problem, room, solved, wanted, weekly
 from unionjax.planner.search import budget
-from unionjax.problem.spec import Closure
+from unionjax.problem.spec import URGENT, Closure
 
 TICK = 0.01
 
@@ -42,3 +42,13 @@ def test_a_repair_that_is_cut_short_still_gives_each_booking_a_free_place(limit)
     solution = solved(spec, previous=previous, iterations=None, **limit)
     assert len(solution.schedule) == 30 * 8
     assert all(reason.endswith("before other bookings could be moved for it") for reason in solution.reasons.values())
+
+
+@pytest.mark.parametrize("readings", [1, 2, 4, 8, 16, 32])
+def test_a_small_problem_gets_its_last_touches_and_reasons_whenever_the_machine_stalls(monkeypatch, readings):
+    times = itertools.chain([0] * readings, itertools.repeat(60))
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: next(times)))
+    activities = [*weekly("team", 9, 12), wanted("hearing", 0, 100, 2, priority=URGENT), wanted("late", 18, 19)]
+    solution = solved(problem([room("A", open=daily(9, 17))], activities), iterations=None, seconds=2)
+    assert (len(solution.schedule), solution.missed_preferences) == (13, [])
+    assert "Nearest free alternative" in solution.reasons["late"]

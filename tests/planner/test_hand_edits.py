@@ -177,3 +177,8 @@ def test_a_booking_moved_out_of_its_window_in_another_file_goes_to_no_third_time
         office.out = tmp_path / out
         with pytest.raises(InputError, match=r"talks: is outside its window.*To allow it"):
             office.plan(previous=previous)
+
+
+def test_an_edit_away_from_the_preferred_start_counts_as_a_miss_at_once(office):
+    office.edit("schedule.csv", "talks", **AFTERNOON)
+    assert office.plan().missed_preferences == ["talks"]

@@ -30,9 +30,10 @@ def run(options: Options) -> int:
     from unionjax.files.source import user_path
     from unionjax.planner.check import listing_violations, violations
     from unionjax.planner.inputs import minute_now
-    from unionjax.planner.output.announcement import Announcement
+    from unionjax.planner.output.announcement import Announcement, with_end_following
     from unionjax.planner.output.calendars import with_all_calendars
     from unionjax.planner.output.current import folder_of, office_zone, remembered
+    from unionjax.planner.output.folder import SCHEDULES
     from unionjax.planner.output.history import with_history
     from unionjax.planner.output.memory import Memory
 
@@ -43,8 +44,12 @@ def run(options: Options) -> int:
     problem = read_problem(user_path(options.problem), zone)
     spec, _ = with_all_calendars(problem, options.calendars(), memory, zone)
     entries = read_entries(path, spec, repeats=True, unplaced=memory.unplaced)
+    past_until = memory.now if now is None else now
+    if path.name in SCHEDULES:  # read an edit as the next plan will
+        written = memory.bookings
+        entries = [with_end_following(entry, written.get(entry.id), spec, past_until or 0) for entry in entries]
     schedule = {entry.id: entry.booking for entry in entries}
-    if (past_until := memory.now if now is None else now) is not None:
+    if past_until is not None:
         announced = Announcement(schedule, {entry.id: entry.title for entry in entries})
         spec = with_history(spec, announced, memory.records, past_until)
     rowless = spec.activity.keys() - problem.activity.keys()  # they were held, and have no rules left to break

@@ -9,7 +9,7 @@ from unionjax.planner.output.current import CurrentPlan
 from unionjax.planner.policy.adviser import NONE, Adviser
 from unionjax.planner.repair.changes import Change, change_kind
 from unionjax.planner.result import Plan
-from unionjax.planner.solve import Progress, Solution, solve
+from unionjax.planner.solve import Progress, Solution, missed_preferences, solve
 from unionjax.problem.spec import Activity
 
 
@@ -54,7 +54,7 @@ def next_plan(
         reasons=found.reasons | current.withheld,
         changes=_changes(current, found, afresh) if current.exists else [],
         interrupted=found.interrupted,
-        missed_preferences=found.missed_preferences,
+        missed_preferences=missed_preferences(spec, found.schedule, now),
         absent=found.absent,
         past=found.past,
         notes=list(spec.notes),

@@ -13,7 +13,7 @@ from unionjax.planner.repair.announced import restore
 from unionjax.planner.repair.changes import Change, changes, faults
 from unionjax.planner.repair.repair import Repair
 from unionjax.planner.search import improve
-from unionjax.planner.search.budget import Budget
+from unionjax.planner.search.budget import SMALL_PROBLEM, Budget
 from unionjax.planner.search.first_fit import fill
 from unionjax.problem.spec import Booking, ProblemSpec, Schedule
 
@@ -65,7 +65,7 @@ def solve(
         previous: The announced plan to repair. None stands for a row that was listed as unplaced, and an activity
             that is absent is a new request.
         seconds: When to stop, unless nothing can improve before then. Ctrl-C stops it early. What a usable plan
-            cannot do without may take up to 2.5 seconds more.
+            cannot do without may take up to 2.5 seconds more, and is never cut short for a small problem.
         iterations: A budget to use in place of `seconds`. The same seed then gives the same plan.
         start: A first plan to improve, in place of first fit. Whatever is illegal in it is planned afresh.
         edited: The activities whose rows have changed since `previous`. In a clash, they are the ones to give way.
@@ -74,7 +74,7 @@ def solve(
     """
     if previous is not None and start is not None:
         raise ValueError("A repair starts from the previous plan: give `previous` or `start`, not both.")
-    budget = Budget(seconds, iterations)
+    budget = Budget(seconds, iterations, small=len(spec.activities) <= SMALL_PROBLEM)
     with budget.catching_ctrl_c():
         board = empty_board(spec, now, previous or {}, start or {})
         if progress is not None:
@@ -126,18 +126,21 @@ def _repair(repair: Repair, seed: int, advice: Advice | None) -> Solution:
 def _solution(board: Board, reasons: dict[str, str], budget: Budget) -> Solution:
     problem = board.problem
     booked = dict(sorted(board.schedule().items()))
-    activity = problem.spec.activity
     return Solution(
         schedule=dict(sorted((problem.started | booked).items())),
         reasons=reasons,
         changes=[],
         interrupted=budget.interrupted,
-        missed_preferences=[
-            name for name, booking in booked.items() if activity[name].preferred not in (None, booking.start)
-        ],
+        missed_preferences=missed_preferences(problem.spec, booked, problem.now),
         absent=absentees(board),
         past=[name for name in reasons if problem.is_past(problem.job[name])],
     )
+
+
+def missed_preferences(spec: ProblemSpec, schedule: Schedule, now: int) -> list[str]:
+    """The bookings still to come that are not at their preferred start."""
+    to_come = ((name, booking.start) for name, booking in schedule.items() if booking.start >= now)
+    return [name for name, start in to_come if spec.activity[name].preferred not in (None, start)]
 
 
 def _progress(board: Board, seconds: float) -> Progress:

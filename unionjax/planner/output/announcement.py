@@ -50,7 +50,7 @@ def from_folder(
     faults = Faults()
     for path in sorted(files, key=lambda path: path == chosen):
         typed = read_entries(path, spec, unplaced=unplaced)
-        entries = [_with_end_following(entry, unedited.get(entry.id), spec, now) for entry in typed]
+        entries = [with_end_following(entry, unedited.get(entry.id), spec, now) for entry in typed]
         _find_lost_work(path, entries, memory.records, spec, now, faults)
         clashes = _merge_bookings(found, entries)
         clashes += _merge_columns(found.added_columns, memory.added_columns, _columns(path, entries))
@@ -126,7 +126,7 @@ def _is_moved_out_of_window(entry: Entry, memory: Memory, spec: ProblemSpec) -> 
     return not set(LAYOUT.columns).issubset(entry.row.sheet.header)  # no plan wrote this file
 
 
-def _with_end_following(entry: Entry, old: Booking | None, spec: ProblemSpec, now: int) -> Entry:
+def with_end_following(entry: Entry, old: Booking | None, spec: ProblemSpec, now: int) -> Entry:
     """Whoever retypes only the start of a booking that is still to come means to move all of it."""
     new, activity = entry.booking, spec.activity.get(entry.id)
     if old and new and activity and old.start >= now and new.start != old.start and new.end == old.end:

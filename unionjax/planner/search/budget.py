@@ -15,13 +15,17 @@ CHAINS_GRACE = 1.25  # moving one
 FIRST_FIT_GRACE = 2.0  # giving each request a free place, and the last touches
 EXPLAINING_GRACE = 2.5
 
+SMALL_PROBLEM = 60
+"""Up to so many activities, all of that but the long chains is so little work that the clock does not stop it."""
+
 
 class Budget:
     """Given `iterations`, the clock decides nothing, so that a run can be repeated."""
 
-    def __init__(self, seconds: float, iterations: int | None = None) -> None:
+    def __init__(self, seconds: float, iterations: int | None = None, *, small: bool = False) -> None:
         self.repeatable = iterations is not None
         self._deadline = math.inf if self.repeatable else seconds
+        self._small = small
         self.interrupted = False
         self.listener: Callable[[float], None] = lambda seconds: None
         self._end = seconds if iterations is None else iterations
@@ -41,6 +45,8 @@ class Budget:
 
     def within(self, grace: float) -> bool:
         """Whether less than so many seconds have passed since the time ran out, or since Ctrl-C."""
+        if self._small and grace > LONG_CHAINS_GRACE and not self.interrupted:
+            return True
         return self.seconds < self._deadline + grace
 
     def interrupt(self) -> None:
@@ -55,7 +61,7 @@ class Budget:
 
     @contextmanager
     def share(self, fraction: float) -> Iterator[None]:
-        """SlotHold back all but a fraction of what is left."""
+        """Hold back all but a fraction of what is left."""
         held = (1 - fraction) * self.left if self.left < math.inf else 0
         self._end -= held
         try:
