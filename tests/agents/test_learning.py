@@ -22,7 +22,8 @@ def trained_with(config, task, **encoder):
 @cache
 def trained(agent):
     """With one gradient step for each rollout."""
-    config = probe.config(agent, total_steps=4000, minibatch=48, settings=replace(probe.SETTINGS, clip=1e-4))
+    settings = replace(probe.SETTINGS, clip=1e-4, epsilon=1.0)
+    config = probe.config(agent, total_steps=4000, minibatch=48, settings=settings)
     return trained_with(config, probe.Probe())
 
 

@@ -4,6 +4,7 @@ A command's module imports its heavy libraries inside `run`, so that `--help` an
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,6 +23,7 @@ COMMANDS = {
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def run_command(name: str, arguments: Sequence[str] | None = None, prog: str | None = None) -> int:
@@ -30,6 +32,9 @@ def run_command(name: str, arguments: Sequence[str] | None = None, prog: str | N
     try:
         parse = getattr(command, "parse", lambda args, prog: tyro.cli(command.Options, args=args, prog=prog))
         return command.run(parse(arguments, prog))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT

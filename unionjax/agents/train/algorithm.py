@@ -1,5 +1,6 @@
 """What PPO and DQN share: their interface, their optimiser, and sums over devices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -58,7 +59,7 @@ class Algorithm:
 
     def initial_learner(self, variables: Variables) -> LearnerState:
         """The state that goes with a network's first weights."""
-        return LearnerState(variables, self.optimiser.init(variables))
+        return LearnerState(variables, self.optimiser.init(flatten(variables)[0]))
 
     def initial_replay(self, variables: Variables, actors: Actor) -> Any:
         """What it keeps on each device between updates."""
@@ -95,25 +96,33 @@ class Algorithm:
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
-        """AdamW. Actor and critic are clipped apart, so that the critic's large gradients don't shrink the actor's.
-
-        Each is one flat vector, so that a step is a few kernels and not a few for each layer.
-        """
+        """AdamW. Actor and critic are clipped apart, so that the critic's large gradients don't shrink the actor's."""
 
         def adam(rate: Any) -> optax.GradientTransformation:
             step = optax.adamw(rate * self.annealing, weight_decay=self.settings.weight_decay)
             return optax.flatten(optax.chain(optax.clip_by_global_norm(self.settings.max_grad_norm), step))
 
-        def labels(variables: Variables) -> Variables:
-            return {"params": {name: "critic" if name in CRITIC_PARTS else "actor" for name in variables["params"]}}
-
         rates = {"actor": self.settings.learning_rate, "critic": self.settings.critic_learning_rate}
-        return optax.partition({part: adam(rate) for part, rate in rates.items()}, labels)
+        return optax.partition({part: adam(rate) for part, rate in rates.items()}, {part: part for part in rates})
 
     def apply_gradients(self, learner: LearnerState, gradients: Variables) -> LearnerState:
-        """One step of the optimiser."""
+        """One step of the optimiser. The learner's weights and the gradients are as `flatten` gives them."""
         updates, optimiser = self.optimiser.update(gradients, learner.optimiser, learner.variables)
         return learner.replace(variables=optax.apply_updates(learner.variables, updates), optimiser=optimiser)
+
+
+def flatten(variables: Variables) -> tuple[Variables, Callable[[Variables], Variables]]:
+    """The actor's weights and the critic's as one vector each, and the way back.
+
+    A gradient step on those is a few kernels, and not a few for each layer.
+    """
+    parts: dict[str, Variables] = {"actor": {}, "critic": {}}
+    for name, layers in variables["params"].items():
+        parts["critic" if name in CRITIC_PARTS else "actor"][name] = layers
+    (actor, to_actor), (critic, to_critic) = ravel_pytree(parts["actor"]), ravel_pytree(parts["critic"])
+    return {"actor": actor, "critic": critic}, lambda flat: {
+        "params": to_actor(flat["actor"]) | to_critic(flat["critic"])
+    }
 
 
 def psum(tree: Tree) -> Tree:

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from unionjax.agents.train.algorithm import EPISODES, Algorithm, LearnerState, Update, mean_weights, psum
+from unionjax.agents.train.algorithm import EPISODES, Algorithm, LearnerState, Update, flatten, mean_weights, psum
 from unionjax.agents.train.gae import batch_gae
 from unionjax.agents.train.rollout import Actor, Report, Rollout
 from unionjax.networks.encoder import MASKED
@@ -58,13 +58,15 @@ class DQN(Algorithm):
         replay = buffer.add(jax.tree.map(lambda x: x[0], replay), rollout)
 
         def gradient_step(learner: LearnerState, key: Array) -> tuple[LearnerState, Report]:
-            sample = buffer.sample(replay, key).experience
-            gradients, report = psum(jax.grad(self.loss, has_aux=True)(learner.variables, learner.target, sample))
-            return self.apply_gradients(learner, gradients), report
+            variables, sample = unflatten(learner.variables), buffer.sample(replay, key).experience
+            gradients, report = psum(jax.grad(self.loss, has_aux=True)(variables, learner.target, sample))
+            return self.apply_gradients(learner, flatten(gradients)[0]), report
 
         device_key = jax.random.fold_in(key, jax.lax.axis_index(EPISODES))
         keys = jax.random.split(device_key, self.config.epochs * self.minibatches)
-        learner, reports = jax.lax.scan(gradient_step, learner, keys)
+        flat, unflatten = flatten(learner.variables)
+        learner, reports = jax.lax.scan(gradient_step, learner.replace(variables=flat), keys)
+        learner = learner.replace(variables=unflatten(learner.variables))
         target = optax.incremental_update(learner.variables, learner.target, self.settings.target_rate)
         replay, learning = jax.tree.map(lambda x: x[None], replay), jax.tree.map(jnp.mean, reports)
         return Update(learner.replace(target=target), replay, actors, rollout, learning, episodes)

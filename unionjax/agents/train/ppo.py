@@ -19,7 +19,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from unionjax.agents.critic import make_critic
-from unionjax.agents.train.algorithm import Algorithm, LearnerState, Update, mean_weights, psum
+from unionjax.agents.train.algorithm import Algorithm, LearnerState, Update, flatten, mean_weights, psum
 from unionjax.agents.train.gae import batch_gae
 from unionjax.agents.train.rollout import Actor, Report, Rollout
 from unionjax.networks.network import Variables, logits
@@ -59,17 +59,19 @@ class PPO(Algorithm):
         # 3. Take a gradient step on each minibatch in each epoch, until the policy has moved too far.
         def gradient_step(carry: tuple[LearnerState, Array], index: Array) -> tuple[tuple[LearnerState, Array], Any]:
             learner, stopped = carry
-            gradients, report = psum(
-                jax.grad(self.loss, has_aux=True)(learner.variables, *self.minibatch(*batches, index))
-            )
+            variables, minibatch = unflatten(learner.variables), self.minibatch(*batches, index)
+            gradients, report = psum(jax.grad(self.loss, has_aux=True)(variables, *minibatch))
             is_reported, stopped = ~stopped, stopped | (report["kl"] > self.settings.max_kl)
-            stepped = self.apply_gradients(learner, gradients)  # AdamW, after clipping the gradients' norm
+            stepped = self.apply_gradients(learner, flatten(gradients)[0])  # AdamW, after clipping the gradients' norm
             learner = jax.tree.map(lambda old, new: jnp.where(stopped, old, new), learner, stepped)
             return (learner, stopped), (report, is_reported)
 
         shuffle = partial(jax.random.permutation, x=self.minibatches)
         order = jax.vmap(shuffle)(jax.random.split(key, self.config.epochs)).ravel()
-        (learner, _), (reports, counted) = jax.lax.scan(gradient_step, (learner, jnp.bool_(False)), order)
+        flat, unflatten = flatten(learner.variables)
+        first = learner.replace(variables=flat), jnp.bool_(False)
+        (learner, _), (reports, counted) = jax.lax.scan(gradient_step, first, order)
+        learner = learner.replace(variables=unflatten(learner.variables))
         learning = {name: jnp.mean(values, where=counted) for name, values in reports.items()}
         return Update(learner, replay, actors, rollout, learning | {"minibatches": 1.0 * counted.sum()}, episodes)
 
