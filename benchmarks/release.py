@@ -68,12 +68,17 @@ ROWS: dict[str, Callable[..., Figures]] = {
 }
 
 
-def main(commit: str = "1662f23", rows: tuple[str, ...] = tuple(ROWS)) -> None:
-    """Print each figure for both, and their ratio."""
+def _medians(runs: tuple[Figures, ...]) -> Figures:
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+
+
+def main(commit: str = "1662f23", rows: tuple[str, ...] = tuple(ROWS), repeats: int = 1) -> None:
+    """Print each figure for both, and their ratio. With repeats the two take turns, and each figure is a median."""
     table = []
     with exported(commit) as earlier:
         for row in rows:
-            old, new = ROWS[row](tree=earlier), ROWS[row](tree=ROOT)
+            turns = [(ROWS[row](tree=earlier), ROWS[row](tree=ROOT)) for _ in range(repeats)]
+            old, new = map(_medians, zip(*turns, strict=True))
             for name in new:
                 table.append([name, f"{old[name]:,.4g}", f"{new[name]:,.4g}", f"{new[name] / old[name]:.2f}"])
                 print(*table[-1], sep=" | ", file=sys.stderr)
