@@ -126,11 +126,12 @@ def _of_training(results: Results) -> Iterator[Claim]:
             f"from {entropy[0]:.2f} to {last:.2f} in the last quarter",
             all_at_least_zero(entropy[0] * 0.6 / 2.2 - last),
         )
-        conflicts, used = (_quarter(results, name, key, -1).mean() for key in ("conflict_rate", "utilization"))
+        # Not from the training's own episodes: most are too light for any policy to fill the rooms.
+        conflicts, used = (results.of(name)[key].mean for key in ("conflict_rate", "utilization"))
         yield Claim(
             rests_on,
             "The conflict rate falls under 0.10, and utilisation nears 0.75 (at least 0.72, by our definitions)",
-            f"{conflicts:.3f} and {used:.3f} in the last quarter",
+            f"{conflicts:.3f} and {used:.3f} after training, at density {results.design.density:,}",
             all_at_least_zero(0.1 - conflicts, used - 0.72),
         )
 
