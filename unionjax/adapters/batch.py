@@ -1,7 +1,7 @@
 """A batch of episodes for callers that speak NumPy, in which every step is a decision."""
 
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from unionjax.adapters.vector import flatten, vector_shape
 from unionjax.env import ACTIONS, Params, State, auto_reset_step, episode_metrics, make_params, render, reset
-from unionjax.problem.encode import encode
+from unionjax.problem.encode import Legend, encode
 
 
 class BatchStep(NamedTuple):
@@ -27,9 +27,7 @@ class EpisodeBatch:
     """`size` episodes under the `settings` of `make_params`. Each must be restarted before its first action."""
 
     def __init__(self, size: int, settings: dict[str, Any]) -> None:
-        self._params = make_params(**settings)
-        problem, schedule, now = map(settings.get, ("problem", "schedule", "now"))
-        self._legend = problem and encode(problem, schedule, now)[1]
+        self._params, self._settings = make_params(**settings), settings
         state = jax.eval_shape(reset, jax.random.key(0), self._params)[1]
         self._states = jax.tree.map(lambda leaf: np.zeros((size, *leaf.shape), leaf.dtype), state)
 
@@ -59,6 +57,11 @@ class EpisodeBatch:
     def render(self, index: int) -> np.ndarray:
         """uint8 [height, width, 3] a picture of one episode."""
         return np.array(render(self.state(index), self._legend))
+
+    @cached_property
+    def _legend(self) -> Legend | None:
+        problem, schedule, now = map(self._settings.get, ("problem", "schedule", "now"))
+        return encode(problem, schedule, now)[1] if problem else None
 
 
 @jax.jit

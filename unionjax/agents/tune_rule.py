@@ -47,7 +47,7 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
     mean, rows = np.asarray(Linear.of(GUIDE).weights), search.population * search.episodes
     spreads = dict(zip(("", "crowded", "gate"), search.spreads, strict=True))
     spread = np.array([spreads[name.rpartition(".")[0]] * (name != "cost") for name in TERMS])
-    stale, steps, limit = 0, 0, search.most_steps
+    stale, steps = 0, 0
 
     def held_out_loss(weights: np.ndarray) -> float:
         return float(
@@ -56,7 +56,7 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
 
     best = held_out_loss(mean)
     yield mean, best, steps
-    while stale < search.patience and steps < limit:
+    while stale < search.patience and steps < search.most_steps:
         for _ in range(search.generations_per_check):
             key, episode_key = jax.random.split(key)
             noise = random.normal(size=(search.population // 2, len(mean))) * spread
@@ -67,7 +67,7 @@ def tune(params: Params, search: Search) -> Iterator[tuple[np.ndarray, float, in
             # Spread is measured from the old mean, which keeps it from collapsing while the mean still travels.
             spread = np.sqrt(spread**2 + search.smoothing * (((elite - mean) ** 2).mean(0) - spread**2))
             mean, steps = mean + 2 * search.smoothing * (elite.mean(0) - mean), steps + int(decisions)
-            if steps >= limit:
+            if steps >= search.most_steps:
                 break
         loss = held_out_loss(mean)
         stale = 0 if loss < best else stale + 1
